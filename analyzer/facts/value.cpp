@@ -94,15 +94,22 @@ Value ValueStore::holding(Value container, std::vector<Value> items) {
         if (item.depth >= max_depth) item = holding(item, {});
         container.depth = std::max(container.depth, static_cast<std::uint8_t>(item.depth + 1));
     }
-    const std::uint64_t hash = hash_of(items);
-    const auto [begin, end] = by_hash_.equal_range(hash);
-    const auto found = std::find_if(begin, end, [&](const auto& entry) { return lists_[entry.second] == items; });
-    container.items = found != end ? found->second : static_cast<std::uint32_t>(lists_.size());
-    if (found == end) {
-        by_hash_.emplace(hash, container.items);
-        lists_.push_back(std::move(items));
+    // Lists with the same hash take the keys that follow it.
+    for (std::uint64_t key = hash_of(items) >> 1U;; ++key) {
+        const auto [list, is_new] = by_hash_.try_emplace(key, static_cast<std::uint32_t>(lists_.size()));
+        if (is_new) lists_.push_back(keep(items));
+        container.items = list;
+        if (is_new || std::ranges::equal(lists_[list], items)) return container;
     }
-    return container;
+}
+
+std::span<const Value> ValueStore::keep(const std::vector<Value>& items) {
+    constexpr std::size_t block_size = 1024;
+    if (blocks_.empty() || blocks_.back().size() + items.size() > blocks_.back().capacity())
+        blocks_.emplace_back().reserve(std::max(block_size, items.size()));
+    std::vector<Value>& block = blocks_.back();
+    block.insert(block.end(), items.begin(), items.end());
+    return std::span(block).last(items.size());
 }
 
 Value ValueStore::any_item(const Value& container) {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <span>
 #include <unordered_map>
 #include <vector>
 
+#include "analyzer/ir/number_map.h"
 #include "analyzer/ir/symbol.h"
 #include "analyzer/library/api.h"
 
@@ -109,6 +109,8 @@ struct Value {
     bool is(ValueKind wanted) const { return kind == wanted; }
     bool has(Traits any) const { return traits.has(any); }
     bool is_tensor() const { return kind == ValueKind::Tensor; }
+    /// A tensor or a NumPy array.
+    bool is_numeric_array() const { return is_tensor() || is(ValueKind::Array); }
     bool is_sequence() const { return kind == ValueKind::List || kind == ValueKind::Tuple; }
     bool is_container() const { return is_sequence() || kind == ValueKind::Dict; }
     /// A tensor or buffer that is, or may well be, on a GPU.
@@ -150,9 +152,12 @@ public:
 private:
     Value join_alike(const Value& a, const Value& b);
     Value join_items(Value joined, const Value& a, const Value& b);
+    std::span<const Value> keep(const std::vector<Value>& items);
 
-    std::deque<std::vector<Value>> lists_{1};
-    std::unordered_multimap<std::uint64_t, std::uint32_t> by_hash_;
+    /// Lists lie side by side in blocks that never move, so a span of items stays good while others are added.
+    std::vector<std::vector<Value>> blocks_;
+    std::vector<std::span<const Value>> lists_{1};
+    ir::NumberMap<std::uint32_t> by_hash_;
 };
 
 }  // namespace gpucheck::facts

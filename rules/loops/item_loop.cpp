@@ -11,8 +11,6 @@ namespace {
 
 using library::Result;
 
-bool has_rows(const Value& value) { return value.is_tensor() || value.is(ValueKind::Array); }
-
 bool results_in(const Facts& facts, Node call, Result result) {
     return call.is(Kind::Call) && facts.api(call) != nullptr && facts.api(call)->result == result;
 }
@@ -115,9 +113,10 @@ Node ItemLoop::iterated_tensor(Node name) const {
     for (const Node definition : facts_->definitions(name)) {
         if (!loop.target().contains(definition)) continue;
         const Node source = source_of(*facts_, loop.target(), loop.iterable(), definition);
-        if (has_rows(facts_->value(source)) && !facts_->value(source).has({Trait::ModelOutput, Trait::Uncertain}))
+        if (facts_->value(source).is_numeric_array() &&
+            !facts_->value(source).has({Trait::ModelOutput, Trait::Uncertain}))
             return source;
-        if (has_rows(facts_->value(source)) && is_read_as_item(name)) return source;
+        if (facts_->value(source).is_numeric_array() && is_read_as_item(name)) return source;
     }
     return {};
 }
@@ -132,7 +131,7 @@ bool ItemLoop::picks_one(Node index) const {
         return slides(index.child(0)) || slides(index.child(1));
     }
     const Value& key = facts_->value(index);
-    const bool is_number = key.is(ValueKind::Number) || (has_rows(key) && key.rank == 0);
+    const bool is_number = key.is(ValueKind::Number) || (key.is_numeric_array() && key.rank == 0);
     const bool is_unpacked =
         key.kind == ValueKind::Unknown && passes_.is_variable(index) && index.parent().indices().size() > 1 &&
         std::ranges::none_of(index.parent().indices(),
@@ -157,7 +156,7 @@ std::optional<Access> ItemLoop::access(Node node) const {
     std::size_t indices = 0;
     bool picked = false;
     bool sliced = false;
-    for (; tensor.is(Kind::Index) && has_rows(facts_->value(tensor.object())); tensor = tensor.object()) {
+    for (; tensor.is(Kind::Index) && facts_->value(tensor.object()).is_numeric_array(); tensor = tensor.object()) {
         for (const Node index : tensor.indices()) {
             const Value& key = facts_->value(index);
             ++indices;

@@ -25,8 +25,6 @@ std::optional<std::int64_t> fold(Op op, std::int64_t left, std::int64_t right) {
 }
 
 bool is_scalar(const Value& value) { return value.is(ValueKind::Number) || value.is(ValueKind::Bool); }
-bool is_numeric_array(const Value& value) { return value.is_tensor() || value.is(ValueKind::Array); }
-
 }  // namespace
 
 Value Evaluator::unary(const Term& term) {
@@ -48,7 +46,7 @@ Value Evaluator::unary(const Term& term) {
     case Op::Await: return result;
     default: break;
     }
-    if (is_numeric_array(result)) return computed({.positional = {{operand, result}}}, Tag::Elementwise);
+    if (result.is_numeric_array()) return computed({.positional = {{operand, result}}}, Tag::Elementwise);
     if (term.op == Op::Negate) return scalar_operation(Op::Subtract, make_integer(0), result);
     return is_scalar(result) ? make(ValueKind::Number) : Value();
 }
@@ -113,12 +111,12 @@ Value Evaluator::binary(const Term& term) {
     if (left.is_sequence() && op == Op::Add)
         return store_.join(store_.list_of(store_.any_item(left)), store_.list_of(element(right)));
     if (left.is(ValueKind::Buffer) && !right.is(ValueKind::Buffer)) return left;
-    if (is_numeric_array(left) || is_numeric_array(right)) {
+    if (left.is_numeric_array() || right.is_numeric_array()) {
         Value result = computed({.positional = {{operands[0], left}, {operands[1], right}}},
                                 op == Op::MatMul ? Tags(Tag::Product) : Tag::Elementwise);
         if (term.detail == 1 && left.is_tensor() && !left.has(Trait::Uncertain)) result.dtype = left.dtype;
         const auto is_sure = [](const Value& operand) {
-            return is_numeric_array(operand) && !operand.has(Trait::MaybeNumber);
+            return operand.is_numeric_array() && !operand.has(Trait::MaybeNumber);
         };
         if (!is_sure(left) && !is_sure(right)) result.traits |= {Trait::MaybeNumber, Trait::Uncertain};
         if (op == Op::Divide && !library::is_floating(result.dtype)) result.dtype = DType::Unknown;

@@ -21,8 +21,6 @@ Places host_places(const Value& source) {
     return (source.places & Places{Place::Pinned, Place::Managed}) | Place::Host;
 }
 
-bool is_array(const Value& value) { return value.is_tensor() || value.is(ValueKind::Array); }
-
 std::int8_t as_rank(std::int64_t rank) { return static_cast<std::int8_t>(rank >= 0 && rank < 32 ? rank : -1); }
 
 DType promoted(DType a, DType b) {
@@ -57,7 +55,7 @@ bool gives_scalar(const Api& row, std::string_view operation, const Arguments& a
                 ? 2
                 : static_cast<std::size_t>(library::lists("choice poisson exponential", operation));
         return given <= before_size && arguments.keyword("size") == nullptr &&
-               !is_array(arguments[arguments.positional.size() - 1]);
+               !arguments[arguments.positional.size() - 1].is_numeric_array();
     }
     const auto is_number = [](const Argument& argument) { return argument.value.is(ValueKind::Number); };
     return row.tags.has(Tag::Elementwise) && std::ranges::all_of(arguments.positional, is_number);
@@ -77,7 +75,7 @@ Value Evaluator::computed(const Arguments& operands, Tags tags) {
         const Value source = part.is_container() ? store_.any_item(part) : part;
         any_unknown = any_unknown || source.is(ValueKind::Unknown);
         any_float = any_float || (source.is(ValueKind::Number) && !library::is_integral(source.dtype));
-        if (!is_array(source)) return;
+        if (!source.is_numeric_array()) return;
         broadcast.rank =
             source.rank < 0 || broadcast.rank < 0 ? std::int8_t{-1} : std::max(broadcast.rank, source.rank);
         broadcast.dtype = result.is(ValueKind::Unset) ? source.dtype : promoted(broadcast.dtype, source.dtype);
@@ -119,8 +117,8 @@ Value Evaluator::computed(const Arguments& operands, Tags tags) {
 Value Evaluator::tensor_result(const Api& row, ir::Symbol name, const Arguments& arguments) {
     const Value& first = arguments[0];
     const std::string_view operation = name.str().substr(name.str().rfind('.') + 1);
-    const bool binary_extreme = (operation == "max" || operation == "min") && is_array(arguments[1]);
-    const bool own_operand = row.tags.has({Tag::View, Tag::InPlace}) && is_array(first);
+    const bool binary_extreme = (operation == "max" || operation == "min") && arguments[1].is_numeric_array();
+    const bool own_operand = row.tags.has({Tag::View, Tag::InPlace}) && first.is_numeric_array();
     Value result = computed(own_operand ? Arguments{.positional = {arguments.positional[0]}} : arguments,
                             binary_extreme ? Tags(Tag::Elementwise) : row.tags);
     if (own_operand && row.tags.has({Tag::Property, Tag::InPlace}))
@@ -317,7 +315,8 @@ Value Evaluator::indexed(const Value& tensor, std::span<const TermId> indices) {
             current().effects |= Effect::Launch;
             if (key.dtype == DType::Bool && key.on_device()) current().effects |= Effect::ReadBack;
         }
-        const bool scalar = key.is(ValueKind::Number) || (is_array(key) && key.rank == 0 && key.dtype != DType::Bool);
+        const bool scalar =
+            key.is(ValueKind::Number) || (key.is_numeric_array() && key.rank == 0 && key.dtype != DType::Bool);
         if (rank < 0 || key.is(ValueKind::Slice)) continue;
         if (key.is(ValueKind::Nothing)) {
             ++rank;
