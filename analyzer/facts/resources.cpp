@@ -118,14 +118,12 @@ bool sets_up_a_trial(const Facts& facts, Node call) {
     if (linked.index[cause].kind != RegionKind::Loop || hint == LoopHint::Batches || hint == LoopHint::Steps)
         return false;
     const Node function = call.function_or_root();
-    const bool is_setup = facts.does(call, Effect::Setup) && has_word(facts.source().path(), "bench benchmark");
+    const bool is_setup = facts.does(call, Effect::Setup) && has_word(facts.source().path(), "bench benchmark perf");
     const auto repeats_work = [&](Node node) {
         return node.is(Kind::Loop) && call.precedes(node) && facts.effects(node).has(Effect::Launch);
     };
-    const bool measures = facts.effects(function.body()).has({Effect::Clock, Effect::RecordEvent}) ||
-                          mentions(function, "timer stopwatch");
-    return is_setup || is_named_as_benchmark(function) ||
-           (measures && std::ranges::any_of(function.subtree(), repeats_work));
+    return is_setup || is_named_as_benchmark(function) || is_timed_alone(facts, call) ||
+           (keeps_time(facts, function) && std::ranges::any_of(function.subtree(), repeats_work));
 }
 
 bool argument_differs(const Facts& facts, Node expression, int depth);

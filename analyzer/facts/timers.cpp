@@ -13,6 +13,8 @@ using ir::Kind;
 using ir::Node;
 using ir::Op;
 
+constexpr Effects measuring{Effect::Clock, Effect::RecordEvent};
+
 /// The expression that gives a clock's value, and the last name of the variable that keeps it.
 struct Reading {
     const Event* event = nullptr;
@@ -95,8 +97,7 @@ Timer timer_ending_at(std::span<const Reading> readings, std::size_t position) {
 }  // namespace
 
 bool may_time(const Facts& facts, Node body) {
-    return facts.effects(body).has({Effect::Clock, Effect::RecordEvent}) ||
-           std::ranges::any_of(body.subtree(), [&](Node node) {
+    return facts.effects(body).has(measuring) || std::ranges::any_of(body.subtree(), [&](Node node) {
                return node.is(Kind::Scope) && facts.value(node.value()).instance_of();
            });
 }
@@ -104,7 +105,7 @@ bool may_time(const Facts& facts, Node body) {
 std::vector<Timer> timers(const Facts& facts, Events events) {
     std::vector<Reading> readings;
     for (const Event& event : events) {
-        if (event.has({Effect::Clock, Effect::RecordEvent})) readings.push_back(reading_of(facts, event));
+        if (event.has(measuring)) readings.push_back(reading_of(facts, event));
     }
     std::vector<Timer> found;
     for (std::size_t position = 1; position < readings.size(); ++position) {
@@ -122,6 +123,29 @@ bool is_benchmark_loop(const Facts& facts, Node loop) {
     constexpr std::string_view progress = "step timestep epoch frame episode update generation sweep";
     const bool advances = mentions(loop.target(), progress) || mentions(loop.child(1), progress);
     return only_repeats(facts, loop) && (!advances || mentions(loop.child(1), "warm warmup bench benchmark timed"));
+}
+
+bool keeps_time(const Facts& facts, Node function) {
+    return facts.effects(function.is(Kind::Function) ? function.body() : function).has(measuring) ||
+           mentions(function, "timer stopwatch");
+}
+
+bool is_named_as_trials(const Facts& facts, Node loop) {
+    const Node function = loop.function_or_root();
+    if (is_named_as_benchmark(function) || mentions(loop.child(1), "warm warmup bench benchmark")) return true;
+    return mentions(loop.child(1), "run repeat rep trial test") && is_benchmark_loop(facts, loop) &&
+           keeps_time(facts, function);
+}
+
+bool is_timed_alone(const Facts& facts, Node call) {
+    const Node statement = written_statement(call);
+    const ir::Nodes siblings = statement.parent().children();
+    const auto at =
+        static_cast<std::size_t>(std::ranges::distance(siblings.begin(), std::ranges::find(siblings, statement)));
+    const auto reads_clock = [&](Node other) {
+        return facts.effects(other).has(measuring) && !facts.effects(other).has(Effect::Launch);
+    };
+    return at > 0 && reads_clock(siblings[at - 1]) && reads_clock(siblings[at + 1]);
 }
 
 bool is_named_as_benchmark(Node function) {

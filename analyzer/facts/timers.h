@@ -26,6 +26,15 @@ std::vector<Timer> timers(const Facts& facts, Events events);
 /// Whether a loop runs the same work again to measure it, as opposed to making progress.
 bool is_benchmark_loop(const Facts& facts, ir::Node loop);
 
+/// Whether a function reads a clock, records events, or uses something that is called a timer.
+bool keeps_time(const Facts& facts, ir::Node function);
+
+/// Whether a loop is the warm-up or the timed repeats of a benchmark, by the names of its bound and its function.
+bool is_named_as_trials(const Facts& facts, ir::Node loop);
+
+/// Whether a clock is read just before a call's statement and just after it.
+bool is_timed_alone(const Facts& facts, ir::Node call);
+
 /// Whether a function's name says that it measures or warms up.
 bool is_named_as_benchmark(ir::Node function);
 

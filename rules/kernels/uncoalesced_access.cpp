@@ -53,6 +53,8 @@ void check_uncoalesced_access(const Facts& facts, Report& report) {
                  swap_helps ? "Let `threadIdx.x` run along the last axis, and `threadIdx.y` down the rows"
                             : "Let neighbouring threads touch neighbouring elements: give each row to a warp, change "
                               "the layout, or go through a shared tile")
+            .because(kernel.function.contains(first->node) ? Node() : kernel.function,
+                     "this kernel gives it the address")
             .fix(fixers::unsafe_fix("Swap the roles of x and y in the kernel and its launches",
                                     "the project holds every launch, and the grid's x size is at most 65,535",
                                     {swap_helps ? fixers::swap_axes(kernel) : std::nullopt}));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/counted.h"
 #include "fixers/vectorize/vectorize.h"
 #include "rules/check.h"
@@ -115,10 +116,41 @@ private:
     const ItemLoop* outer_;
 };
 
+/// cuBLAS's product of one matrix with the next vector of a batch, if that is all the GPU work of a loop.
+Node product_per_vector(const Facts& facts, Node loop) {
+    constexpr std::size_t matrix = 5;
+    constexpr std::size_t input = 7;
+    constexpr std::size_t output = 10;
+    Node call;
+    for (const Node node : facts.is_python() ? ir::Nodes() : loop.body().subtree()) {
+        if (!node.is(Kind::Call) && !node.is(Kind::Launch)) continue;
+        if (!facts.does(node, Effect::Launch) && facts.targets(node).empty()) continue;
+        if (call) return {};
+        call = node;
+    }
+    const std::string_view name = call.callee().name().str();
+    if (!name.starts_with("cublas") || !(name.ends_with("gemv") || name.ends_with("gemv_v2")) ||
+        facts::repeating_loop(call) != loop || facts.loop_kind(loop) == LoopKind::Few)
+        return {};
+    const facts::Passes passes(facts, loop);
+    const auto buffer = [&](std::size_t at) { return facts::base_of(facts, call.positional(at)); };
+    const bool is_batch = !passes.varies(call.positional(matrix)) && passes.varies(call.positional(input)) &&
+                          passes.varies(call.positional(output)) && !ir::same_code(buffer(input), buffer(output));
+    return is_batch && !facts.effects(loop.body()).has({Effect::Upload, Effect::Download}) ? call : Node();
+}
+
 }  // namespace
 
 void check_loop_matmul(const Facts& facts, Report& report) {
     for (const Node loop : facts.all(Kind::Loop)) {
+        if (const Node call = product_per_vector(facts, loop)) {
+            report
+                .add(loop,
+                     fmt::format("This loop computes a matrix product one vector at a time, with {}",
+                                 quote(call.callee())),
+                     "Compute it at once with one `gemm`")
+                .replaces(loop);
+        }
         const auto items = ItemLoop::of(facts, loop);
         if (!items || items->accesses().empty() || items->is_stepping()) continue;
         const ProductFinder finder(facts, *items);

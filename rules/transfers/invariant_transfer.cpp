@@ -5,6 +5,7 @@
 #include "analyzer/facts/buffers.h"
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/passes.h"
+#include "analyzer/facts/timers.h"
 #include "fixers/hoist_upload.h"
 #include "rules/check.h"
 #include "rules/transfers/transfer.h"
@@ -99,13 +100,20 @@ bool repeats_unchanged(const Facts& facts, Node call, Node source) {
            std::ranges::none_of(loop.subtree(), touches_source) && !passes.changes(host);
 }
 
+/// A benchmark's repeats are alike on purpose, and a copy among them is part of what it measures.
+bool is_being_measured(const Facts& facts, Node call) {
+    const Node loop = facts::repeating_loop(call);
+    return loop && facts::is_benchmark_loop(facts, loop) && facts::is_named_as_trials(facts, loop) &&
+           facts::keeps_time(facts, loop.function_or_root());
+}
+
 }  // namespace
 
 void check_invariant_transfer(const Facts& facts, Report& report) {
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, Effect::Upload) || !facts.is_hot(call) || facts.always(call, Context::Dataset)) continue;
         const Node source = copied_from(facts, call);
-        if (!source || !repeats_unchanged(facts, call, source)) continue;
+        if (!source || !repeats_unchanged(facts, call, source) || is_being_measured(facts, call)) continue;
         report
             .add(call, fmt::format("{} is uploaded again on every pass, although it does not change", quote(source)),
                  "Upload it once, before the loop; in a module, make it a buffer")

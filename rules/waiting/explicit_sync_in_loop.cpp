@@ -2,20 +2,16 @@
 
 #include <algorithm>
 
-#include "analyzer/facts/naming.h"
 #include "analyzer/facts/storage.h"
-#include "analyzer/facts/timers.h"
+#include "analyzer/facts/timeline.h"
 #include "fixers/waits.h"
 #include "rules/check.h"
+#include "rules/waiting/needed_waits.h"
 
 namespace gpucheck::rules {
 namespace {
 
 using facts::Event;
-using facts::Events;
-
-constexpr int max_caller_levels = 3;
-constexpr facts::Effects measuring{Effect::Clock, Effect::RecordEvent};
 
 bool waits_for_queue(const Event& event) {
     const auto& [facts, call] = event.origin;
@@ -31,111 +27,10 @@ bool is_thin(const Facts& facts, Node node) { return !facts.effects(node).has({E
 bool is_thin_use(const Facts& facts, const Event& event) {
     const facts::Definition callee = facts.callee(event.site);
     return callee && !event.closing && is_thin(*callee.facts, callee.function.body()) &&
-           !callee.facts->effects(callee.function.body()).has(measuring) &&
+           !callee.facts->effects(callee.function.body()).has({Effect::Clock, Effect::RecordEvent}) &&
            event.origin.facts->guard(event.origin.node) == facts::Guard::None &&
            !facts::is_optional(*event.origin.facts, event.origin.node) &&
            !facts::follows_early_return(event.origin.node);
-}
-
-bool is_shared_with_gpu(const Facts& facts, Node node) {
-    const Value& value = facts.value(node);
-    if (value.places.has(Place::Managed) || (value.places.has(Place::Pinned) && !value.is_tensor())) return true;
-    return node.has(ir::Flag::NonLocal) && std::ranges::any_of(facts.tree().root().children(), [&](Node global) {
-               return global.target().name() == node.name() &&
-                      facts.source()
-                              .text(facts.source().line(facts.source().line_of(global.span().begin)))
-                              .find("__managed__") != std::string_view::npos;
-           });
-}
-
-/// Whether the host touches memory that the GPU also works on. Outside a loop, a caller may.
-bool touches_shared_memory(const Facts& facts, Node scope) {
-    return std::ranges::any_of(scope.subtree(), [&](Node node) {
-        if ((!node.is(Kind::Name) && !node.is(Kind::Member)) || !is_shared_with_gpu(facts, node)) return false;
-        Node user = node.parent();
-        while (user.is(Kind::Cast) || user.is(Kind::Binary, Op::Add)) user = user.parent();
-        if (user.is(Kind::Assign) || facts.api_name(user).ends_with("swap")) return node.has(ir::Flag::NonLocal);
-        return !scope.is(Kind::Loop) || !(user.is(Kind::Launch) || facts.does(user, Effect::Launch));
-    });
-}
-
-bool uses_several_streams(const Facts& facts) {
-    int made = 0;
-    for (const Node call : facts.all(Kind::Call)) {
-        if (!facts.does(call, Effect::Streams)) continue;
-        // PyTorch always has its default stream besides.
-        const bool is_one = facts.does(call, Effect::Setup) && !facts::receiver_of(facts, call).is(Kind::Index) &&
-                            !call.enclosing(Kind::Comprehension);
-        made += is_one ? 1 : 2;
-    }
-    return made > 1;
-}
-
-/// Whether a clock is read next to the wait, with no launch in between. A loop's pass follows itself.
-bool borders_clock(const Facts& facts, Events pass, Node wait) {
-    const auto count = static_cast<std::ptrdiff_t>(pass.size());
-    const auto at = std::ranges::find(pass, wait, &Event::site) - pass.begin();
-    for (const std::ptrdiff_t direction : {1, -1}) {
-        for (std::ptrdiff_t step = 1; step < count; ++step) {
-            const Event& event = pass[static_cast<std::size_t>((at + count + (direction * step)) % count)];
-            if (facts.guard(event.site) != facts::Guard::None) continue;
-            if (event.has(measuring)) return true;
-            if (event.has({Effect::RunsModel, Effect::Kernel, Effect::Backward, Effect::Step})) break;
-        }
-    }
-    return false;
-}
-
-/// The warm-up or the timed repeats of a benchmark.
-bool is_measured(const Facts& facts, Node loop) {
-    const Node function = loop.function_or_root();
-    if (facts::is_named_as_benchmark(function) || facts::mentions(loop.child(1), "warm warmup bench benchmark"))
-        return true;
-    if (!facts::is_benchmark_loop(facts, loop) ||
-        !facts.effects(function.is(Kind::Function) ? function.body() : function).has(measuring))
-        return false;
-    const auto does_more = [&](Node statement) {
-        return !facts.effects(statement).has(Effect::Wait) && !statement.has(ir::Flag::Macro);
-    };
-    return facts::mentions(loop.child(1), "run repeat rep trial") ||
-           std::ranges::count_if(loop.body().children(), does_more) <= 1;
-}
-
-/// Whether anything in one pass of a loop, or one run of a function, gives the wait in it a purpose.
-bool is_needed_in(const Facts& facts, Node scope, Node wait) {
-    const std::vector<Event> pass = facts::timeline(facts, scope);
-    const auto depends_on_wait = [&](const Event& event) {
-        const auto copy = facts::async_copy(*event.origin.facts, event.origin.node);
-        const bool hands_over = event.has(Effect::Unknown) && !facts.is_python() && wait.precedes(event.site) &&
-                                std::ranges::any_of(event.origin.node.arguments(), [&](Node argument) {
-                                    return event.origin.facts->on_device(argument);
-                                });
-        // The next pass refills a pinned staging buffer, which this one's copy must have left.
-        const bool stages =
-            copy && !facts.is_python() && event.origin.facts->value(copy->host).places.has(Place::Pinned);
-        return stages || (copy && copy->downloads) || event.has(Effect::Streams) || hands_over;
-    };
-    if (std::ranges::any_of(pass, depends_on_wait) || touches_shared_memory(facts, scope) ||
-        uses_several_streams(facts))
-        return true;
-    if (scope.is(Kind::Loop)) return is_measured(facts, scope) || borders_clock(facts, pass, wait);
-    return facts.effects(scope).has(measuring) || facts::is_named_as_benchmark(scope.parent());
-}
-
-Node hot_loop_round(const Facts& facts, Node node) {
-    const Node loop = facts::repeating_loop(node);
-    return facts.is_hot(loop.body()) ? loop : Node();
-}
-
-bool is_needed(const Facts& facts, Node wait, int level) {
-    if (const Node loop = hot_loop_round(facts, wait)) return is_needed_in(facts, loop, wait);
-    if (is_needed_in(facts, wait.function_or_root().body(), wait)) return true;
-    return level < max_caller_levels && std::ranges::any_of(
-                                            facts::call_sites(facts, wait),
-                                            [&](const facts::Site& site) {
-                                                return site.facts->is_hot(site.node) &&
-                                                       is_needed(*site.facts, site.node, level + 1);
-                                            });
 }
 
 /// The statement that does nothing but wait, with a test for a GPU that guards it alone.
@@ -199,7 +94,7 @@ void check_explicit_sync_in_loop(const Facts& facts, Report& report) {
             const Node wait = event.site;
             if (!facts.is_hot(wait) || !waits_for_queue(event) || (!event.is_direct() && !is_thin_use(facts, event)))
                 continue;
-            if (facts::is_optional(facts, wait, hot_loop_round(facts, wait)) || is_needed(facts, wait, 0)) continue;
+            if (facts::is_optional(facts, wait, hot_loop_round(facts, wait)) || is_needed(facts, wait)) continue;
             report
                 .add(wait,
                      fmt::format("{} stops the host on every pass, so the GPU idles while the next work is queued",

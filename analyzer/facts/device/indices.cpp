@@ -1,7 +1,9 @@
 #include "analyzer/facts/device/indices.h"
 
 #include <algorithm>
+
 #include <utility>
+#include "analyzer/facts/naming.h"
 
 #include "analyzer/facts/device/launches.h"
 
@@ -119,14 +121,21 @@ Polynomial Indices::apply(Op op, const Polynomial& left, const Polynomial& right
     const auto launched_left = as_launched(left).constant();
     const auto divisor = as_launched(right).constant();
     if (launched_left && divisor) result.usual = fold(op, *launched_left, *divisor);
+    // What is read from memory may be a ratio as well as a size.
     if (op == Op::Divide)
         result.is_size =
+            !result.sources.has(Source::Data) &&
             std::ranges::any_of(atoms_of(left), [&](Polynomial::Atom atom) { return unknowns_[atom].is_size; });
+    const bool is_small = divisor ? *divisor < several_lanes
+                                  : std::ranges::any_of(
+                                        atoms_of(right),
+                                        [&](Polynomial::Atom atom) {
+                                            return has_word(unknowns_[atom].name.str(), "factor scale upscale ratio");
+                                        });
     for (const Axis axis : axes) {
         // Most neighbours share a quotient, and then the remainder moves as the whole does.
         const std::optional<Polynomial> moves = step(left, axis);
-        const bool creeps =
-            moves == Polynomial(0) || (moves == Polynomial(1) && divisor.value_or(several_lanes) >= several_lanes);
+        const bool creeps = moves == Polynomial(0) || (moves == Polynomial(1) && !is_small);
         if (!creeps || step(right, axis) != Polynomial(0)) continue;
         if (op == Op::Divide || op == Op::Modulo)
             result.steps.at(slot(axis)) = op == Op::Modulo ? moves : Polynomial(0);

@@ -71,7 +71,10 @@ Interpreter::Symbolic Interpreter::argument(Node parameter) {
             array.extents.push_back(evaluate(extent).number);
         value = new_array(std::move(array), facts_.is_python() ? word : types_.element_bytes(type));
     }
-    value.number = indices_.add({.name = parameter.name(), .usual = usual, .is_size = !of_template});
+    // A ratio or a scale is no size.
+    const Precision precision = facts_.is_python() ? Precision::Unknown : DeviceTypes::precision_of_type(type);
+    const bool is_real = precision == Precision::Float || precision == Precision::Double;
+    value.number = indices_.add({.name = parameter.name(), .usual = usual, .is_size = !of_template && !is_real});
     return value;
 }
 

@@ -38,6 +38,24 @@ Precision combine(Precision a, Precision b) {
 /// `PackedTensorAccessor32<float, 2>` holds floats.
 Node element_type(Node type) { return !type.has(Flag::Array) && type.child(0).is(Kind::Type) ? type.child(0) : type; }
 
+/// NumPy's dtypes are not followed, but a file that makes all its arrays in single precision has no others to launch
+/// with.
+bool makes_only_floats(const Facts& facts) {
+    const auto is_data = [&](Node operand) {
+        return facts.value(operand).is(ValueKind::Array) || facts.value(operand).is_tensor();
+    };
+    bool any = false;
+    for (const Node call : facts.all(Kind::Call)) {
+        if (!facts.value(call).is(ValueKind::Array) || !facts.targets(call).empty()) continue;
+        const Node dtype = call.callee().name() == "astype" ? call.positional(0) : call.keyword("dtype");
+        const bool derives = is_data(call.callee().object()) || std::ranges::any_of(call.arguments(), is_data);
+        if (!dtype && (derives || call.parent().name() == "astype")) continue;
+        if (dtype.name() != "float32") return false;
+        any = true;
+    }
+    return any;
+}
+
 }  // namespace
 
 bool is_device_code(const Facts& facts, Node function) {
@@ -176,7 +194,9 @@ Precision DeviceTypes::precision_of_variable(Node variable) const {
         const bool declared_single = signature.find("float32[") != std::string_view::npos &&
                                      signature.find("64") == std::string_view::npos &&
                                      signature.find("int32[") == std::string_view::npos;
-        return declared_single ? Precision::Float : precision_of_dtype(given.dtype);
+        const bool is_single_array =
+            given.text == "DeviceArray" && given.dtype == DType::Unknown && makes_only_floats(*facts_);
+        return declared_single || is_single_array ? Precision::Float : precision_of_dtype(given.dtype);
     }
     if (!facts_->is_python() && declared.type().name() != "auto") return precision_of_type(declared.type());
     const Precision given = precision_of(declared.value());
