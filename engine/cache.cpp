@@ -89,7 +89,7 @@ Cache::Cache(const Options& options, const Scope& scope) {
     if (program.empty()) return;
     folder_ = join(resolve_path(options.cache_folder), std::string(project_prefix) + hash_of(scope.base));
     common_key_ = hash_of(stamp_of(program) + stamp_of(frontends::cpp::find_worker().value_or("")) + scope.base);
-    cpp_key_ = hash_of(cpp_files_of(scope) + (options.build ? options.build->path() : ""));
+    cpp_key_ = hash_of(cpp_files_of(scope) + (options.build ? options.build->identity() : ""));
 }
 
 std::optional<Digest> Cache::load_digest(const Member& member) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -12,6 +13,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "frontends/clang/library_versions.h"
+
 namespace gpucheck::frontends::cpp {
 namespace {
 
@@ -19,7 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr int deepest_response_file = 4;
 
-enum class Meaning : std::uint8_t { Folder, Header, Define, Undefine, ResponseFile, HostFlags, Nothing };
+enum class Meaning : std::uint8_t { Folder, Header, Define, Undefine, ResponseFile, HostFlags, Architecture, Nothing };
 
 struct Option {
     std::string_view name;
@@ -46,7 +49,25 @@ constexpr auto options = std::to_array<Option>({
     {"@", Meaning::ResponseFile},
     {"--compiler-options", Meaning::HostFlags},
     {"-Xcompiler", Meaning::HostFlags},
+    {"--generate-code", Meaning::Architecture},
+    {"-gencode", Meaning::Architecture},
+    {"--gpu-architecture", Meaning::Architecture},
+    {"-arch", Meaning::Architecture},
+    {"--cuda-gpu-arch", Meaning::Architecture},
+    {"--offload-arch", Meaning::Architecture},
 });
+
+/// Where a compiler looks last, without being told. TensorRT's and cuDNN's packages put their headers there.
+constexpr auto system_folders =
+    std::to_array<const char*>({"/usr/include", "/usr/include/x86_64-linux-gnu", "/usr/include/aarch64-linux-gnu"});
+
+/// 86 for `sm_86` and `arch=compute_86`; 0 for `native` and the like.
+unsigned capability_of(std::string_view architecture) {
+    architecture.remove_prefix(architecture.find('_') + 1);
+    std::uint16_t number = 0;
+    std::from_chars(architecture.data(), architecture.data() + architecture.size(), number);
+    return number;
+}
 
 std::string resolve(const std::string& folder, const std::string& path) {
     std::error_code error;
@@ -84,6 +105,7 @@ public:
     }
 
     CompileFlags flags;
+    unsigned capability = 0;  ///< The highest that is compiled for.
 
 private:
     void apply(Meaning meaning, const std::string& value, int depth) {
@@ -97,6 +119,7 @@ private:
             read(split_command(read_file(resolve(folder_, value)).value_or("")), depth + 1);
             break;
         case Meaning::HostFlags: read(split_command(value), depth + 1); break;
+        case Meaning::Architecture: capability = std::max(capability, capability_of(value)); break;
         case Meaning::Nothing: break;
         }
     }
@@ -140,6 +163,11 @@ CompileFlags read_flags(const std::vector<std::string>& arguments, const std::st
     };
     FlagReader reader(folder, names_nvcc(0) || names_nvcc(1));
     reader.read(arguments, 0);
+    if (reader.capability != 0)
+        reader.flags.macros.push_back("-D__GPUCHECK_ARCH=" + std::to_string(reader.capability * 10));
+    // nvcc finds its own toolkit's headers.
+    if (const std::size_t at = names_nvcc(0) ? 0 : 1; names_nvcc(at) && fs::path(arguments[at]).has_parent_path())
+        reader.flags.include_folders.push_back(resolve(resolve(folder, arguments[at]), "../../include"));
     return std::move(reader.flags);
 }
 
@@ -164,6 +192,25 @@ CompileCommands::CompileCommands(const std::string& path) {
         const std::string_view cause = failure.what();
         throw std::runtime_error(named +
                                  ": not a list of compile commands: " + std::string(cause.substr(cause.find(' ') + 1)));
+    }
+    add_library_versions();
+}
+
+void CompileCommands::add_library_versions() {
+    std::map<std::string, std::vector<std::string>> by_folder;
+    for (auto& [file, flags] : flags_) {
+        std::vector<std::string> folders = flags.include_folders;
+        folders.insert(folders.end(), system_folders.begin(), system_folders.end());
+        // The last definition wins, so the first folder's come last, and the build's own after those.
+        for (const std::string& folder : folders) {
+            const auto [entry, is_new] = by_folder.try_emplace(folder);
+            if (is_new) entry->second = library_versions(folder);
+            flags.macros.insert(flags.macros.begin(), entry->second.begin(), entry->second.end());
+        }
+    }
+    identity_ = path_;
+    for (const auto& [folder, macros] : by_folder) {
+        for (const std::string& macro : macros) identity_ += macro;
     }
 }
 

@@ -17,11 +17,16 @@ public:
 
     /// The absolute path of the JSON file.
     const std::string& path() const { return path_; }
+    /// Differs between builds, and after a library that this one uses is upgraded.
+    const std::string& identity() const { return identity_; }
     /// For a file that the build does not list, such as a header, the flags of the nearest that it does.
     CompileFlags flags_for(const std::string& absolute_path) const;
 
 private:
+    void add_library_versions();
+
     std::string path_;
+    std::string identity_;
     std::map<std::string, CompileFlags> flags_;
 };
 

@@ -52,6 +52,39 @@ def test_a_build_gives_macros_and_headers(write, findings, tmp_path, compiler):
     assert findings("src") == []
 
 
+@pytest.mark.parametrize(
+    ("command", "header", "definitions", "condition"),
+    [
+        ("../kit/bin/nvcc", "cuda_runtime_api.h", "#define CUDART_VERSION  11080", "__CUDACC_VER_MAJOR__ == 11"),
+        (
+            "g++ -isystem ../kit/include",
+            "NvInferVersion.h",
+            "#define TRT_MAJOR_ENTERPRISE 8\n#define NV_TENSORRT_MAJOR TRT_MAJOR_ENTERPRISE //!< Major",
+            "NV_TENSORRT_MAJOR == 8",
+        ),
+        ("g++ -I../kit/include", "torch/version.h", "#define TORCH_VERSION_MINOR 8", "TORCH_VERSION_MINOR == 8"),
+    ],
+)
+def test_the_real_headers_of_a_build_choose_the_branch(write, findings, git, command, header, definitions, condition):
+    write(f"kit/include/{header}", definitions + "\n")
+    write(".gitignore", "kit\n")
+    guarded = STEP.replace("cudaMalloc(&scratch, 1024);", f"\n#if {condition}\ncudaMalloc(&scratch, 1024);\n#endif")
+    write("src/a.cu", guarded + LOOP)
+    write("build/compile_commands.json", json.dumps([{"directory": ".", "file": "../src/a.cu", "command": command}]))
+    assert findings("src") == []
+    assert [found["code"] for found in findings("src", "-p", "build")] == ["GPU402"]
+    write(f"kit/include/{header}", definitions.replace("11080", "12040").replace("8", "10") + "\n")
+    assert findings("src", "-p", "build") == []
+
+
+@pytest.mark.parametrize("flags", ["-arch=sm_75", "--generate-code=arch=compute_75,code=[compute_75,sm_75] -arch sm_60"])
+def test_a_build_gives_its_highest_architecture(write, findings, flags):
+    write("a.cu", "__global__ void k(float* x) {\n#if __CUDA_ARCH__ == 750\nx[threadIdx.x * 64] = 1;\n#endif\n}\n")
+    write("compile_commands.json", json.dumps([{"directory": ".", "file": "a.cu", "command": f"nvcc {flags}"}]))
+    assert findings("a.cu") == []
+    assert places(findings("a.cu", "-p", ".")) == [("a.cu", 3, "GPU602")]
+
+
 @pytest.mark.parametrize("content", [None, "{}", "[{]", '[{"file": "a.cu"}]'])
 def test_a_bad_build_is_named(write, run, content):
     write("a.cu", STEP)

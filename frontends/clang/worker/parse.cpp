@@ -208,7 +208,7 @@ std::vector<std::string> arguments_for(const Request& request, const std::string
     const llvm::StringRef ending = llvm::sys::path::extension(file);
     if (ending != ".cpp" && ending != ".cc" && ending != ".cxx" && ending != ".c") {
         // With an architecture, the bodies of kernels that test for one are seen.
-        arguments.insert(arguments.end(), {"-D__CUDACC__", "-D__CUDA_ARCH__=900"});
+        arguments.insert(arguments.end(), {"-D__CUDACC__", "-D__CUDA_ARCH__=__GPUCHECK_ARCH"});
     }
     arguments.insert(arguments.end(), request.flags.macros.begin(), request.flags.macros.end());
     for (const std::string& header : request.flags.forced_includes)

@@ -90,10 +90,21 @@ constexpr int warpSize = 32;
 #define offsetof(...) __gpucheck_offset
 #define va_arg(list, type) (*(type*)list)
 
-#define __CUDACC_VER_MAJOR__ 12
+// A build's own versions come first.
+#ifndef __GPUCHECK_ARCH
+#define __GPUCHECK_ARCH 900
+#endif
+#ifndef CUDART_VERSION
 #define CUDART_VERSION 12080
-#define CUDA_VERSION 12080
+#endif
+#ifndef CUDA_VERSION
+#define CUDA_VERSION CUDART_VERSION
+#endif
+#ifndef NV_TENSORRT_MAJOR
 #define NV_TENSORRT_MAJOR 10
+#endif
+#define __CUDACC_VER_MAJOR__ (CUDART_VERSION / 1000)
+#define __CUDACC_VER_MINOR__ (CUDART_VERSION % 1000 / 10)
 #define __host__
 #define __managed__
 #define __grid_constant__

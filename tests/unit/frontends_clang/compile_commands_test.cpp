@@ -27,8 +27,8 @@ TEST(CompileCommands, ReadsNvccLists) {
     const CompileFlags flags = read_flags(split_command("ccache /cuda/bin/nvcc -I a,b -isystem=/x --define-macro A,B=2 "
                                                         "-Xcompiler=-fPIC,-DC -gencode arch=compute_90,code=sm_90"),
                                           "/p");
-    EXPECT_EQ(flags.include_folders, (Words{"/p/a", "/p/b", "/x"}));
-    EXPECT_EQ(flags.macros, (Words{"-DA", "-DB=2", "-DC"}));
+    EXPECT_EQ(flags.include_folders, (Words{"/p/a", "/p/b", "/x", "/cuda/include"}));
+    EXPECT_EQ(flags.macros, (Words{"-DA", "-DB=2", "-DC", "-D__GPUCHECK_ARCH=900"}));
 }
 
 }  // namespace
