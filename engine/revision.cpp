@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 #include <utility>
 
 #include "engine/errors.h"
 #include "engine/file_kind.h"
 #include "engine/folders.h"
+#include "engine/git_output.h"
 #include "engine/paths.h"
 #include "engine/text.h"
 #include "platform/process.h"
@@ -47,26 +47,16 @@ std::string branch_point(const std::string& repository, const std::string& revis
     return base.succeeded() ? std::string(trim(base.output)) : commit;
 }
 
-struct Change {
-    std::string old_path;  ///< Empty for a file that was added.
-    std::string old_blob;
-    std::string new_path;
-};
-
 std::vector<Change> changes_since(const std::string& repository, const std::string& commit) {
     std::vector<Change> changes;
     const std::string untracked = git(repository, {"ls-files", "-z", "--others", "--exclude-standard"});
     for (const std::string_view name : split(untracked, nul)) changes.push_back({.new_path = join(repository, name)});
 
-    // Each record is ":<old mode> <new mode> <old blob> <new blob> <status>", a path, and another for a rename.
     const std::string raw = git(repository, {"diff", "--raw", "-z", "--no-abbrev", "--find-renames", commit, "--"});
-    const auto fields = split(raw, nul);
-    for (std::size_t at = 0; at + 1 < fields.size();) {
-        const auto record = split(fields[at++], " ");
-        const std::string first = join(repository, fields.at(at++));
-        const std::string last = record.at(4).starts_with('R') ? join(repository, fields.at(at++)) : first;
-        if (record[0].starts_with(":100")) changes.push_back({first, std::string(record[2]), last});
-        if (record[0] == ":000000" && record[1].starts_with("100")) changes.push_back({.new_path = last});
+    for (Change& change : read_changes(raw)) {
+        if (!change.old_path.empty()) change.old_path = join(repository, change.old_path);
+        change.new_path = join(repository, change.new_path);
+        changes.push_back(std::move(change));
     }
     std::erase_if(
         changes, [](const Change& change) { return !kind_by_name(change.new_path) && !kind_by_name(change.old_path); });
@@ -79,18 +69,13 @@ void show_old_text(const std::string& repository, const std::vector<Change>& cha
         overlay.hide(change.new_path);
         if (!change.old_path.empty()) request += change.old_blob + "\n";
     }
-    // Each answer is the size on a line, the bytes, and a line end.
     const std::string answers = git(repository, {"cat-file", "--batch=%(objectsize)"}, request);
-    std::size_t at = 0;
+    std::string_view rest = answers;
     for (const Change& change : changes) {
         if (change.old_path.empty()) continue;
-        std::size_t size = 0;
-        const char* end = std::from_chars(answers.data() + at, answers.data() + answers.size(), size).ptr;
-        at = static_cast<std::size_t>(end - answers.data()) + 1;
-        if (*end != '\n' || at + size >= answers.size())
-            throw UsageError(fmt::format("git cannot show the old text of {}", change.old_path));
-        overlay.set(change.old_path, answers.substr(at, size));
-        at += size + 1;
+        const auto blob = take_blob(rest);
+        if (!blob) throw UsageError(fmt::format("git cannot show the old text of {}", change.old_path));
+        overlay.set(change.old_path, std::string(*blob));
     }
 }
 

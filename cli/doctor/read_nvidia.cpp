@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "cli/doctor/answers.h"
 #include "cli/doctor/machine.h"
 #include "cli/python/driver.h"
 #include "engine/text.h"
@@ -64,14 +65,8 @@ Gpu read_gpu(Row& row) {
 
 }  // namespace
 
-Driver read_driver(std::chrono::milliseconds limit) {
-    Driver driver{.installed = platform::find_program("nvidia-smi").has_value()};
-    if (!driver.installed) return driver;
-
-    Fields fields = engine::split(all_fields, ",");
-    platform::Outcome outcome = query(fields, limit);
-    while (!outcome.succeeded() && drop_rejected_field(fields, outcome.output)) outcome = query(fields, limit);
-
+Driver driver_from(const platform::Outcome& outcome, const Fields& fields) {
+    Driver driver{.installed = true};
     const auto lines = engine::split(outcome.output, "\r\n");
     for (const std::string_view line : lines) {
         const auto values = engine::split(line, ",");
@@ -91,6 +86,23 @@ Driver read_driver(std::chrono::milliseconds limit) {
     return driver;
 }
 
+Driver read_driver(std::chrono::milliseconds limit) {
+    if (!platform::find_program("nvidia-smi")) return {};
+    Fields fields = engine::split(all_fields, ",");
+    platform::Outcome outcome = query(fields, limit);
+    while (!outcome.succeeded() && drop_rejected_field(fields, outcome.output)) outcome = query(fields, limit);
+    return driver_from(outcome, fields);
+}
+
+Toolkit toolkit_from(const platform::Outcome& outcome) {
+    if (!outcome.succeeded()) return {.failure = describe_failure(outcome)};
+    constexpr std::string_view label = "release ";
+    const std::size_t at = outcome.output.find(label);
+    if (at == std::string::npos) return {.failure = "gave no version"};
+    const std::string rest = outcome.output.substr(at + label.size());
+    return {.version = Version(rest.substr(0, rest.find_first_of(",\n")))};
+}
+
 Toolkit read_toolkit(std::chrono::milliseconds limit) {
     // PyTorch builds extensions with the toolkit that CUDA_HOME names, before any on the PATH.
     const auto home = platform::environment_variable("CUDA_HOME");
@@ -98,13 +110,7 @@ Toolkit read_toolkit(std::chrono::milliseconds limit) {
     if (!nvcc) nvcc = platform::find_program("nvcc");
     if (!nvcc) return {};
 
-    const platform::Outcome outcome = platform::run({.arguments = {*nvcc, "--version"}, .time_limit = limit});
-    if (!outcome.succeeded()) return {.failure = describe_failure(outcome)};
-    constexpr std::string_view label = "release ";
-    const std::size_t at = outcome.output.find(label);
-    if (at == std::string::npos) return {.failure = "gave no version"};
-    const std::string rest = outcome.output.substr(at + label.size());
-    return {.version = Version(rest.substr(0, rest.find_first_of(",\n")))};
+    return toolkit_from(platform::run({.arguments = {*nvcc, "--version"}, .time_limit = limit}));
 }
 
 }  // namespace gpucheck::cli::doctor
