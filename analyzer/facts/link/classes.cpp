@@ -89,7 +89,7 @@ void Classes::read_bases(ClassRef type, Names& names) {
         entry.kind = kind_of(row->result);
         entry.library_type = row->type.empty() ? base.text : ir::Symbol(row->type);
     }
-    for (const Field& field : (*index_)[type].fields) attributes_.try_emplace(key_of(type.index, field.name));
+    for (const Field& field : (*index_)[type].fields) attributes_.try_emplace(type.index, field.name.number());
 }
 
 void Classes::read_members(FunctionRef function, Names& names) {
@@ -102,17 +102,17 @@ void Classes::read_members(FunctionRef function, Names& names) {
         if (outer.is(ValueKind::Class)) type = ClassRef(outer.definition);
     }
     if (!type) return;
-    methods_[key_of(type.index, short_name(own))] = function;
+    methods_.try_emplace(type.index, short_name(own).number()).first = function;
     if (!own.flags.has(ir::Flag::Method) || own.parameters.empty()) return;
     const TermId receiver(own.parameters[0].term.index + 1);
     for (std::uint32_t at = own.begin.index; at < own.end.index; ++at) {
         const Term& term = unit.summary->terms[at];
         const std::span<const TermId> operands = unit.operands(term);
         if (term.kind == TermKind::SetAttribute && operands[0] == receiver)
-            attributes_.try_emplace(key_of(type.index, term.name));
+            attributes_.try_emplace(type.index, term.name.number());
         if (term.kind == TermKind::Method && operands[0] == receiver && operands.size() > 2 &&
             term.name.str().starts_with("register_")) {
-            attributes_.try_emplace(key_of(type.index, unit.term(operands[1]).name));
+            attributes_.try_emplace(type.index, unit.term(operands[1]).name.number());
         }
     }
 }
@@ -146,7 +146,7 @@ Value Classes::instance(ClassRef type) const {
 
 FunctionRef Classes::method(ClassRef type, ir::Symbol name) const {
     for (const ClassRef ancestor : lineage(type)) {
-        if (const FunctionRef* found = methods_.find(key_of(ancestor.index, name))) return *found;
+        if (const FunctionRef* found = methods_.find(ancestor.index, name.number())) return *found;
     }
     return {};
 }
@@ -155,21 +155,21 @@ std::vector<FunctionRef> Classes::dispatch(const Value& instance, ir::Symbol nam
     const Entry& entry = all_[instance.definition];
     std::vector<FunctionRef> found;
     for (const ClassRef ancestor : std::span(entry.lineage).subspan(instance.has(Trait::Super) ? 1 : 0)) {
-        if (const FunctionRef* own = methods_.find(key_of(ancestor.index, name))) {
+        if (const FunctionRef* own = methods_.find(ancestor.index, name.number())) {
             found.push_back(*own);
             break;
         }
     }
     if (instance.has({Trait::Exact, Trait::Super}) || entry.descendants.size() > max_descendants) return found;
     for (const ClassRef below : entry.descendants) {
-        if (const FunctionRef* own = methods_.find(key_of(below.index, name))) found.push_back(*own);
+        if (const FunctionRef* own = methods_.find(below.index, name.number())) found.push_back(*own);
     }
     return found;
 }
 
 std::vector<ClassRef> Classes::holders(const Value& instance, ir::Symbol name) const {
     const Entry& entry = all_[instance.definition];
-    const auto has_it = [&](ClassRef type) { return attributes_.contains(key_of(type.index, name)); };
+    const auto has_it = [&](ClassRef type) { return attributes_.contains(type.index, name.number()); };
     std::vector<ClassRef> found;
     std::ranges::copy_if(entry.lineage, std::back_inserter(found), has_it);
     if (!instance.has(Trait::Exact) && entry.descendants.size() <= max_descendants)

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "analyzer/facts/link/names.h"
-#include "analyzer/ir/number_map.h"
+#include "analyzer/facts/link/owned_map.h"
 
 namespace gpucheck::facts {
 
@@ -44,8 +44,9 @@ private:
     const Index* index_;
     std::vector<Entry> all_;
     std::vector<ClassRef> owners_;
-    ir::NumberMap<FunctionRef> methods_;
-    ir::NumberMap<bool> attributes_;
+    // By class and name.
+    OwnedMap<FunctionRef, 8> methods_;
+    OwnedMap<bool, 8> attributes_;
 };
 
 /// A function's name without the class or namespace that C++ puts before it.

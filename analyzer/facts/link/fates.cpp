@@ -1,17 +1,41 @@
 // Follows values backwards from where they are differentiated, uploaded or lost sight of.
 
-#include <algorithm>
+#include <numeric>
 
 #include "analyzer/facts/link/linked.h"
 
 namespace gpucheck::facts {
 namespace {
 
+/// The slots that each term reads.
+class Reads {
+public:
+    explicit Reads(const Linked& linked) : starts_(linked.terms.size() + 1) {
+        const auto each = [&](const auto& visit) {
+            for (auto at = linked.slots.size(); at-- > 0;) {
+                for (const Slots::Reader& reader : linked.slots[SlotId(at)].readers) visit(reader.term, SlotId(at));
+            }
+        };
+        each([&](TermRef term, SlotId) { ++starts_[term.index]; });
+        std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+        slots_.resize(starts_.back());
+        each([&](TermRef term, SlotId slot) { slots_[--starts_[term.index]] = slot; });
+    }
+
+    std::span<const SlotId> of(TermRef term) const {
+        return std::span(slots_).subspan(starts_[term.index], starts_[term.index + 1] - starts_[term.index]);
+    }
+
+private:
+    std::vector<std::uint32_t> starts_;
+    std::vector<SlotId> slots_;
+};
+
 /// Marks all that flows into some terms. A walk that went into a function through its result does not leave through its
 /// parameters, since the call's own arguments stand for those: so one caller's fate never rubs off on another's.
 class Tracer {
 public:
-    Tracer(Linked& linked, const std::vector<std::pair<TermRef, SlotId>>& reads, Fate fate)
+    Tracer(Linked& linked, const Reads& reads, Fate fate)
         : linked_(&linked), reads_(&reads), fate_(fate), reached_(linked.terms.size()), slots_(linked.slots.size()) {}
 
     void from(TermRef term) {
@@ -54,14 +78,13 @@ private:
         if (blocks(term)) return;
         const Unit& unit = linked_->index.unit(term);
         for (const TermId operand : unit.operands(linked_->index[term])) reach(unit.ref(operand), may_ascend);
-        for (const auto& [reader, id] :
-             std::ranges::equal_range(*reads_, term, {}, &std::pair<TermRef, SlotId>::first)) {
+        for (const SlotId id : reads_->of(term)) {
             const Slots::Slot& slot = linked_->slots[id];
             if ((slot.kind == SlotKind::Parameter && !may_ascend) || slots_[id.index]) continue;
             slots_[id.index] = true;
             for (const Slots::Writer& writer : slot.writers) {
                 // A receiver or a default has no term of its own, and the call's is not what was passed.
-                if (slot.kind == SlotKind::Parameter && linked_->targets.contains(writer.term.index) &&
+                if (slot.kind == SlotKind::Parameter && !linked_->targets_of(writer.term).empty() &&
                     linked_->value(writer.term).kind != writer.value.kind)
                     continue;
                 reach(writer.term, slot.kind != SlotKind::Result);
@@ -70,7 +93,7 @@ private:
     }
 
     Linked* linked_;
-    const std::vector<std::pair<TermRef, SlotId>>* reads_;
+    const Reads* reads_;
     Fate fate_;
     std::vector<std::uint8_t> reached_;
     std::vector<bool> slots_;
@@ -107,11 +130,7 @@ bool loses_sight(const Linked& linked, TermRef ref, const Term& term) {
 }  // namespace
 
 void trace_fates(Linked& linked) {
-    std::vector<std::pair<TermRef, SlotId>> reads;
-    for (SlotId id(0); id.index < linked.slots.size(); ++id.index) {
-        for (const Slots::Reader& reader : linked.slots[id].readers) reads.emplace_back(reader.term, id);
-    }
-    std::ranges::sort(reads);
+    const Reads reads(linked);
     Tracer differentiated(linked, reads, Fate::Differentiated);
     Tracer escaping(linked, reads, Fate::Escapes);
     Tracer uploaded(linked, reads, Fate::Uploaded);

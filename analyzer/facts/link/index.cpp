@@ -9,14 +9,11 @@ Index::Index(const std::vector<const Summary*>& summaries) {
         units.push_back(
             {summary, ir::UnitId(id), term_count, size(region_units_), size(function_units_), size(class_units_)});
         term_count += size(summary->terms);
+        page_units_.resize((term_count + page_size - 1) / page_size, id);
         region_units_.insert(region_units_.end(), summary->regions.size(), id);
         function_units_.insert(function_units_.end(), summary->functions.size(), id);
         class_units_.insert(class_units_.end(), summary->classes.size(), id);
     }
-}
-
-const Unit& Index::unit(TermRef ref) const {
-    return *(std::ranges::upper_bound(units, ref.index, {}, &Unit::first_term) - 1);
 }
 
 const Term& Index::operator[](TermRef ref) const {

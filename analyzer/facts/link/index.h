@@ -44,7 +44,11 @@ public:
     std::size_t function_count() const { return function_units_.size(); }
     std::size_t class_count() const { return class_units_.size(); }
 
-    const Unit& unit(TermRef ref) const;
+    const Unit& unit(TermRef ref) const {
+        std::size_t at = page_units_[ref.index / page_size];
+        while (at + 1 < units.size() && units[at + 1].first_term <= ref.index) ++at;
+        return units[at];
+    }
     const Unit& unit(RegionRef ref) const { return units[region_units_[ref.index]]; }
     const Unit& unit(FunctionRef ref) const { return units[function_units_[ref.index]]; }
     const Unit& unit(ClassRef ref) const { return units[class_units_[ref.index]]; }
@@ -73,6 +77,9 @@ public:
     }
 
 private:
+    static constexpr std::uint32_t page_size = 64;
+
+    std::vector<std::uint32_t> page_units_;  ///< Of the first term in each page of terms.
     std::vector<std::uint32_t> region_units_;
     std::vector<std::uint32_t> function_units_;
     std::vector<std::uint32_t> class_units_;

@@ -15,13 +15,13 @@ Linked::Linked(const std::vector<const Summary*>& summaries, Settings chosen)
       regions(index.region_count()),
       functions(index.function_count()) {}
 
-const Value& Linked::value(TermRef term) const {
-    static const Value unknown;
-    return !term || terms[term.index].value.is(ValueKind::Unset) ? unknown : terms[term.index].value;
-}
-
-std::span<const FunctionRef> Linked::targets_of(TermRef call) const {
-    return call && terms[call.index].has_targets ? targets.at(call.index) : std::span<const FunctionRef>();
+void Linked::set_targets(TermRef call, const std::vector<FunctionRef>& called) {
+    std::uint32_t& list = terms[call.index].targets;
+    if (list == 0) {
+        list = static_cast<std::uint32_t>(target_lists.size());
+        target_lists.emplace_back();
+    }
+    target_lists[list] = called;
 }
 
 Effects Linked::effects(TermRef term) const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "analyzer/facts/heat.h"
@@ -21,7 +20,7 @@ struct TermFacts {
     bool used_as_tensor = false;
     bool used_on_host = false;
     bool used_on_device = false;
-    bool has_targets = false;  ///< Spares most terms a look-up in `Linked::targets`.
+    std::uint32_t targets = 0;  ///< In `Linked::target_lists`.
 };
 
 /// How often something runs, and the nearest reason for that.
@@ -68,13 +67,19 @@ struct Linked {
     std::vector<TermFacts> terms;
     std::vector<RegionFacts> regions;
     std::vector<FunctionFacts> functions;
-    std::unordered_map<std::uint32_t, std::vector<FunctionRef>> targets;  ///< By calling term.
+    std::vector<std::vector<FunctionRef>> target_lists{1};  ///< The first is empty.
 
-    const Value& value(TermRef term) const;
+    const Value& value(TermRef term) const {
+        static constexpr Value unknown;
+        return !term || terms[term.index].value.is(ValueKind::Unset) ? unknown : terms[term.index].value;
+    }
     const library::Api* api(TermRef term) const {
         return term && terms[term.index].api ? library::find(terms[term.index].api) : nullptr;
     }
-    std::span<const FunctionRef> targets_of(TermRef call) const;
+    std::span<const FunctionRef> targets_of(TermRef call) const {
+        return target_lists[call ? terms[call.index].targets : 0];
+    }
+    void set_targets(TermRef call, const std::vector<FunctionRef>& called);
     /// Of a term and of the functions that it calls.
     Effects effects(TermRef term) const;
     Effects effects(FunctionRef function) const { return regions[index.region_of(function).index].effects; }

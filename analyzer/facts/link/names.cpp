@@ -39,7 +39,7 @@ Names::Names(const Index& index) : index_(&index), modules_(index), exports_(ind
 }
 
 Modules::ModuleId Names::module(const Unit& importer, ir::Symbol dotted) {
-    const auto [entry, is_new] = known_modules_.try_emplace(key_of(importer.id.index, dotted));
+    const auto [entry, is_new] = known_modules_.try_emplace(importer.id.index, dotted.number());
     if (is_new) entry = modules_.find(importer, dotted.str());
     return entry;
 }
@@ -116,13 +116,14 @@ std::optional<Global> Names::find_export(const Unit& unit, ir::Symbol name) {
 }
 
 std::optional<Global> Names::exported(const Unit& unit, ir::Symbol name) {
-    const std::uint64_t key = key_of(unit.id.index, name);
     // The empty entry is what an import cycle finds.
-    if (const auto [entry, is_new] = known_exports_.try_emplace(key); !is_new || depth_ > max_depth) return entry;
+    if (const auto [entry, is_new] = known_exports_.try_emplace(unit.id.index, name.number());
+        !is_new || depth_ > max_depth)
+        return entry;
     ++depth_;
     const std::optional<Global> found = find_export(unit, name);
     --depth_;
-    return known_exports_[key] = found;
+    return known_exports_.try_emplace(unit.id.index, name.number()).first = found;
 }
 
 ir::UnitId Names::cpp_definer(const Unit& user, ir::Symbol name) const {

@@ -7,7 +7,7 @@
 
 #include "analyzer/facts/link/index.h"
 #include "analyzer/facts/link/modules.h"
-#include "analyzer/ir/number_map.h"
+#include "analyzer/facts/link/owned_map.h"
 
 namespace gpucheck::facts {
 
@@ -49,15 +49,12 @@ private:
     Modules modules_;
     std::vector<std::unordered_map<ir::Symbol, TermId>> exports_;  ///< By unit.
     std::unordered_map<ir::Symbol, std::vector<ir::UnitId>> cpp_definers_;
-    ir::NumberMap<std::optional<Global>> known_exports_;
-    ir::NumberMap<Modules::ModuleId> known_modules_;
+    OwnedMap<std::optional<Global>, 1> known_exports_;  ///< By unit and name.
+    OwnedMap<Modules::ModuleId, 1> known_modules_;
     std::unordered_map<std::uint32_t, Value> known_merges_;
     unsigned depth_ = 0;
 };
 
-inline std::uint64_t key_of(std::uint32_t owner, ir::Symbol name) {
-    return std::uint64_t{owner} << 32U | name.number();
-}
 inline Value make_api(ir::Symbol name) { return {.kind = ValueKind::Api, .text = name}; }
 
 }  // namespace gpucheck::facts

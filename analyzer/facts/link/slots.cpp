@@ -9,19 +9,17 @@ namespace {
 // Up to this many writers or readers, a search beats a table.
 constexpr std::size_t few = 16;
 
-std::uint64_t pair_key(std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32U | low; }
-
 }  // namespace
 
 SlotId Slots::at(SlotKind kind, std::uint32_t owner, std::uint32_t member) {
     const auto [id, is_new] =
-        by_key_.at(static_cast<std::size_t>(kind)).try_emplace(pair_key(owner, member), SlotId(slots_.size()));
+        by_key_.at(static_cast<std::size_t>(kind)).try_emplace(owner, member, SlotId(slots_.size()));
     if (is_new) slots_.push_back({.kind = kind});
     return id;
 }
 
 SlotId Slots::find(SlotKind kind, std::uint32_t owner, std::uint32_t member) const {
-    const SlotId* const found = by_key_.at(static_cast<std::size_t>(kind)).find(pair_key(owner, member));
+    const SlotId* const found = by_key_.at(static_cast<std::size_t>(kind)).find(owner, member);
     return found == nullptr ? SlotId() : *found;
 }
 
@@ -29,7 +27,7 @@ const Value& Slots::read(SlotId id, Reader reader) {
     Slot& slot = slots_[id.index];
     const auto first = std::span(slot.readers).first(std::min(few, slot.readers.size()));
     const bool known = std::ranges::find(first, reader.term, &Reader::term) != first.end();
-    if (!known && (first.size() < few || known_readers_.try_emplace(pair_key(id.index, reader.term.index)).second))
+    if (!known && (first.size() < few || known_readers_.try_emplace(reader.term.index, id.index).second))
         slot.readers.push_back(reader);
     return slot.value;
 }
@@ -38,8 +36,7 @@ void Slots::write(SlotId id, TermRef term, const Value& value) {
     Slot& slot = slots_[id.index];
     const auto first = std::span(slot.writers).first(std::min(few, slot.writers.size()));
     auto position = static_cast<std::size_t>(std::ranges::find(first, term, &Writer::term) - first.begin());
-    if (position == few)
-        position = writer_positions_.try_emplace(pair_key(id.index, term.index), slot.writers.size()).first;
+    if (position == few) position = writer_positions_.try_emplace(term.index, id.index, slot.writers.size()).first;
     if (position == slot.writers.size()) {
         slot.writers.push_back({term, value});
     } else if (std::exchange(slot.writers[position].value, value) == value) {
@@ -48,22 +45,23 @@ void Slots::write(SlotId id, TermRef term, const Value& value) {
     if (!std::exchange(slot.stale, true)) (slot.writers.size() > few ? stale_crowded_ : stale_).push_back(id);
 }
 
-std::vector<FunctionRef> Slots::settle(ValueStore& store, bool all) {
+bool Slots::settle(ValueStore& store, bool all, const std::function<void(const Reader&)>& wake) {
     if (all) {
         stale_.insert(stale_.end(), stale_crowded_.begin(), stale_crowded_.end());
         stale_crowded_.clear();
     }
-    std::vector<FunctionRef> affected;
+    bool changed = false;
     for (const SlotId id : stale_) {
         Slot& slot = slots_[id.index];
         slot.stale = false;
         Value joined = make(ValueKind::Unset);
         for (const Writer& writer : slot.writers) joined = store.join(joined, writer.value);
         if (std::exchange(slot.value, joined) == joined) continue;
-        for (const Reader& reader : slot.readers) affected.push_back(reader.function);
+        changed = true;
+        for (const Reader& reader : slot.readers) wake(reader);
     }
     stale_.clear();
-    return affected;
+    return changed;
 }
 
 }  // namespace gpucheck::facts

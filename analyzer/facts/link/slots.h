@@ -2,10 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
+#include "analyzer/facts/link/owned_map.h"
 #include "analyzer/facts/value.h"
-#include "analyzer/ir/number_map.h"
 
 namespace gpucheck::facts {
 
@@ -40,15 +41,16 @@ public:
 
     const Value& read(SlotId id, Reader reader);
     void write(SlotId id, TermRef term, const Value& value);
-    /// Joins again the slots that were written, and returns the functions that read one which changed. Unless `all` is
-    /// set, slots with many writers wait, which keeps the work linear.
-    std::vector<FunctionRef> settle(ValueStore& store, bool all);
+    /// Joins again the slots that were written, and wakes the readers of those that changed. Unless `all` is set, slots
+    /// with many writers wait, which keeps the work linear. Returns whether any changed.
+    bool settle(ValueStore& store, bool all, const std::function<void(const Reader&)>& wake);
 
 private:
     std::vector<Slot> slots_;
-    std::array<ir::NumberMap<SlotId>, 5> by_key_;
-    ir::NumberMap<std::size_t> writer_positions_;
-    ir::NumberMap<bool> known_readers_;
+    std::array<OwnedMap<SlotId, 16>, 5> by_key_;
+    // By term and slot, for the slots that have many.
+    OwnedMap<std::size_t, 1024> writer_positions_;
+    OwnedMap<bool, 1024> known_readers_;
     std::vector<SlotId> stale_;
     std::vector<SlotId> stale_crowded_;
 };

@@ -1,46 +1,18 @@
 #include "analyzer/facts/values/evaluator.h"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
+#include <vector>
 
 namespace gpucheck::facts {
 namespace {
 
-// Bounds that make recursion and cycles end.
+/// Makes a loop's values settle.
 constexpr unsigned max_passes = 4;
-constexpr unsigned max_visits = 20;
+/// A term may look at its operands' operands, so a change is felt this many steps on.
+constexpr std::uint8_t reach_of_change = 2;
 
-/// Functions that are waiting to be evaluated. Top levels go first, since everything else reads their variables.
-class Worklist {
-public:
-    explicit Worklist(const Index& index)
-        : index_(&index), queued_(index.function_count()), visits_(index.function_count()) {}
-
-    void add(FunctionRef function) {
-        if (queued_[function.index] || visits_[function.index] >= max_visits) return;
-        queued_[function.index] = true;
-        const bool early = !(*index_)[function].parent && visits_[function.index] < 3;
-        (early ? first_ : rest_).push_back(function);
-    }
-
-    FunctionRef take() {
-        std::deque<FunctionRef>& queue = first_.empty() ? rest_ : first_;
-        if (queue.empty()) return {};
-        const FunctionRef function = queue.front();
-        queue.pop_front();
-        queued_[function.index] = false;
-        ++visits_[function.index];
-        return function;
-    }
-
-private:
-    const Index* index_;
-    std::deque<FunctionRef> first_;
-    std::deque<FunctionRef> rest_;
-    std::vector<bool> queued_;
-    std::vector<unsigned> visits_;
-};
+bool is_loop_head(const Term& term) { return term.kind == TermKind::Merge && term.op == ir::Op::While; }
 
 Effects effects_of_object(const Value& value) {
     const library::Api* const row =
@@ -55,16 +27,19 @@ void evaluate_values(Linked& linked) {
     std::vector<std::vector<FunctionRef>> by_program(linked.programs.size());
     for (std::size_t at = 0; at < linked.functions.size(); ++at)
         by_program[linked.index.unit(FunctionRef(at)).program].emplace_back(at);
-    Worklist work(linked.index);
-    for (std::vector<FunctionRef>& waiting : by_program) {
-        while (!waiting.empty()) {
-            for (const FunctionRef function : waiting) work.add(function);
-            while (const FunctionRef function = work.take()) {
-                Evaluator(linked, function).run();
-                for (const FunctionRef reader : linked.slots.settle(linked.store, false)) work.add(reader);
+    Agenda agenda(linked.index);
+    const auto wake = [&](const Slots::Reader& reader) {
+        agenda.mark_stale(reader.term);
+        agenda.add(reader.function);
+    };
+    for (const std::vector<FunctionRef>& functions : by_program) {
+        for (const FunctionRef function : functions) agenda.add(function);
+        do {
+            while (const FunctionRef function = agenda.take()) {
+                Evaluator(linked, agenda, function).run();
+                linked.slots.settle(linked.store, false, wake);
             }
-            waiting = linked.slots.settle(linked.store, true);
-        }
+        } while (linked.slots.settle(linked.store, true, wake));
     }
 }
 
@@ -81,8 +56,8 @@ Value part_of(const Value& whole) {
     return kept.empty() ? Value() : Value{.places = whole.places, .traits = kept, .origin = whole.origin};
 }
 
-Evaluator::Evaluator(Linked& linked, FunctionRef function)
-    : linked_(linked), store_(linked.store), unit_(linked.index.unit(function)), function_(function) {}
+Evaluator::Evaluator(Linked& linked, Agenda& agenda, FunctionRef function)
+    : linked_(linked), agenda_(agenda), store_(linked.store), unit_(linked.index.unit(function)), function_(function) {}
 
 void Evaluator::run() {
     open_contexts();
@@ -99,46 +74,65 @@ void Evaluator::open_contexts() {
                     : Contexts();
     };
     const std::vector<Region>& regions = unit_.summary->regions;
+    bool news = false;
     for (std::size_t at = function.region.index; at < regions.size() && unit_.ref(regions[at].function) == function_;
          ++at) {
         Contexts opened = regions[at].kind == RegionKind::Scope ? opened_by(regions[at].term) : Contexts();
         for (const TermId decorator :
              at == function.region.index ? std::span(function.decorators) : std::span<const TermId>())
             opened |= opened_by(decorator);
-        again_ = std::exchange(linked_.regions[unit_.first_region + at].contexts, opened) != opened || again_;
+        if (std::exchange(linked_.regions[unit_.first_region + at].contexts, opened) != opened) news = true;
     }
+    for (TermId id = function.begin; news && id < function.end; ++id.index) agenda_.mark_stale(unit_.ref(id));
+    again_ = again_ || news;
 }
 
 bool Evaluator::in_context(Context context) const { return linked_.local_contexts(region_).has(context); }
 
+/// Evaluates the terms that are stale, and those near to one that changes. A loop's head starts afresh on each visit,
+/// so that nothing from an earlier one goes round the loop for ever.
 bool Evaluator::pass(bool first) {
     const Function& function = linked_.index[function_];
     again_ = false;
     std::vector<TermId> loop_heads;
+    std::vector<std::uint8_t> news(function.end.index - function.begin.index);
     for (TermId id = function.begin; id < function.end; ++id.index) {
         const Term& term = unit_.term(id);
-        at_ = unit_.ref(id);
-        region_ = unit_.ref(term.region);
-        current().effects = {};
-        current().api = {};
-        targets_.clear();
-        Value result = evaluate(term, first);
-        if (result.is(ValueKind::Unknown) && current().used_as_tensor) result = by_usage(term, result);
-        current().value = result;
-        if (!targets_.empty()) {
-            linked_.targets[at_.index] = targets_;
-            current().has_targets = true;
+        std::uint8_t nearest = 0;
+        for (const TermId operand : unit_.operands(term)) {
+            if (const std::size_t at = operand.index - function.begin.index; at < news.size())
+                nearest = std::max(nearest, news[at]);
         }
-        // Every call in C++ has its checking macro, whose report of a failure says nothing about the code round it.
-        if (!unit_.is_python() && linked_.index[region_].guard == Guard::Error)
-            current().effects -= {Effect::Output, Effect::HostOnly, Effect::Wait, Effect::Unknown};
-        if (term.kind == TermKind::Merge && term.op == ir::Op::While) loop_heads.push_back(id);
+        if (is_loop_head(term)) loop_heads.push_back(id);
+        // A class's fields are not its operands.
+        const bool always = is_loop_head(term) || term.kind == TermKind::Class;
+        if (!agenda_.refresh(unit_.ref(id)) && nearest == 0 && !always) continue;
+        const auto further = static_cast<std::uint8_t>(nearest == 0 ? 0 : nearest - 1);
+        news[id.index - function.begin.index] = update(id, first) ? reach_of_change : further;
     }
     open_contexts();
     return again_ || std::ranges::any_of(loop_heads, [&](TermId head) {
                const Value seen = value(head);
                return evaluate(unit_.term(head), false) != seen;
            });
+}
+
+/// Returns whether what is known of the term has changed.
+bool Evaluator::update(TermId id, bool first) {
+    const Term& term = unit_.term(id);
+    at_ = unit_.ref(id);
+    region_ = unit_.ref(term.region);
+    TermFacts& facts = current();
+    const Effects old_effects = std::exchange(facts.effects, {});
+    const ir::Symbol old_api = std::exchange(facts.api, {});
+    targets_.clear();
+    Value result = evaluate(term, first);
+    if (result.is(ValueKind::Unknown) && facts.used_as_tensor) result = by_usage(term, result);
+    if (!targets_.empty()) linked_.set_targets(at_, targets_);
+    // Every call in C++ has its checking macro, whose report of a failure says nothing about the code round it.
+    if (!unit_.is_python() && linked_.index[region_].guard == Guard::Error)
+        facts.effects -= {Effect::Output, Effect::HostOnly, Effect::Wait, Effect::Unknown};
+    return std::exchange(facts.value, result) != result || facts.effects != old_effects || facts.api != old_api;
 }
 
 Value Evaluator::read(SlotKind kind, std::uint32_t owner, std::uint32_t member) {

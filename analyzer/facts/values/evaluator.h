@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyzer/facts/link/linked.h"
+#include "analyzer/facts/values/agenda.h"
 
 namespace gpucheck::facts {
 
@@ -40,12 +41,13 @@ enum class Usage : std::uint8_t { Tensor, OnHost, OnDevice };
 /// evaluator (the passes), variables, objects, containers, operators, calls, library_calls and tensors.
 class Evaluator {
 public:
-    Evaluator(Linked& linked, FunctionRef function);
+    Evaluator(Linked& linked, Agenda& agenda, FunctionRef function);
     void run();
 
 private:
     // evaluator.cpp
     bool pass(bool first);
+    bool update(TermId id, bool first);
     Value evaluate(const Term& term, bool first);
     void open_contexts();
     const Value& value(TermId id) const { return linked_.value(unit_.ref(id)); }
@@ -123,6 +125,7 @@ private:
     Value indexed(const Value& tensor, std::span<const TermId> indices);
 
     Linked& linked_;
+    Agenda& agenda_;
     ValueStore& store_;
     const Unit& unit_;
     FunctionRef function_;

@@ -261,7 +261,11 @@ void Evaluator::note_usage(TermId id, Usage usage, unsigned depth) {
     if (term.kind == TermKind::Variable) return;
     TermFacts& facts = linked_.terms[unit_.ref(id).index];
     const bool matters = facts.value.is(ValueKind::Unknown) || facts.value.has(Trait::Assumed);
-    const auto set = [&](bool& flag) { again_ = (!std::exchange(flag, true) && matters) || again_; };
+    const auto set = [&](bool& flag) {
+        if (std::exchange(flag, true)) return;
+        agenda_.mark_stale(unit_.ref(id));
+        again_ = again_ || matters;
+    };
     if (usage == Usage::OnDevice) set(facts.used_on_device);
     set(usage == Usage::OnHost ? facts.used_on_host : facts.used_as_tensor);
 }
