@@ -5,6 +5,7 @@
 #include <map>
 
 #include "analyzer/ir/utf8.h"
+#include "fixers/bound_names.h"
 
 namespace gpucheck::fixers {
 namespace {
@@ -31,6 +32,45 @@ bool collides(const OrderedEdits& taken, ir::Span span) {
     return beyond != taken.begin() && std::prev(beyond)->first.end >= span.begin;
 }
 
+/// The names that the fixes taken so far define, each with the scopes in which they do.
+class Claims {
+public:
+    bool clash_with(const findings::Result& result) const {
+        return std::ranges::any_of(names_of(result), [&](std::string_view name) {
+            const auto [first, last] = scopes_.equal_range(name);
+            return std::any_of(first, last, [&](const auto& claim) { return nest(claim.second, reach(result, name)); });
+        });
+    }
+
+    void add(const findings::Result& result) {
+        for (const std::string_view name : names_of(result)) scopes_.emplace(name, reach(result, name));
+    }
+
+private:
+    static std::vector<std::string_view> names_of(const findings::Result& result) {
+        std::vector<std::string_view> names;
+        for (const Edit& edit : result.fix->edits) {
+            const std::vector<std::string_view> bound = bound_names(edit.text);
+            names.insert(names.end(), bound.begin(), bound.end());
+        }
+        return names;
+    }
+
+    /// An attribute or a constant outlives the function whose finding it came from.
+    static std::string_view reach(const findings::Result& result, std::string_view name) {
+        const bool is_constant = std::ranges::none_of(name, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+        return name.starts_with("self.") || is_constant ? std::string_view() : result.scope;
+    }
+
+    /// Whether two scopes are the same, or one lies in the other.
+    static bool nest(std::string_view outer, std::string_view inner) {
+        if (outer.size() > inner.size()) std::swap(outer, inner);
+        return outer.empty() || outer == inner || (inner.starts_with(outer) && inner[outer.size()] == '.');
+    }
+
+    std::multimap<std::string_view, std::string_view> scopes_;
+};
+
 }  // namespace
 
 bool is_well_formed(const Fix& fix, std::string_view text) {
@@ -55,6 +95,26 @@ Batch combine(std::span<const Fix* const> fixes) {
         }
         if (std::ranges::any_of(fresh, [&](const Edit* edit) { return collides(taken, edit->span); })) continue;
         for (const Edit* edit : fresh) taken.emplace(edit->span, edit);
+        batch.taken.push_back(position);
+    }
+    for (const auto& [span, edit] : taken) batch.edits.push_back(*edit);
+    return batch;
+}
+
+Batch combine(std::span<const findings::Result* const> results) {
+    Batch batch;
+    OrderedEdits taken;
+    Claims claims;
+    for (std::size_t position = 0; position < results.size(); ++position) {
+        const findings::Result& result = *results[position];
+        std::vector<const Edit*> fresh;
+        for (const Edit& edit : result.fix->edits) {
+            if (!is_made_already(taken, edit)) fresh.push_back(&edit);
+        }
+        const auto is_in_the_way = [&](const Edit* edit) { return collides(taken, edit->span); };
+        if (std::ranges::any_of(fresh, is_in_the_way) || claims.clash_with(result)) continue;
+        for (const Edit* edit : fresh) taken.emplace(edit->span, edit);
+        claims.add(result);
         batch.taken.push_back(position);
     }
     for (const auto& [span, edit] : taken) batch.edits.push_back(*edit);

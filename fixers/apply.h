@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analyzer/findings/finding.h"
+#include "analyzer/findings/results.h"
 
 namespace gpucheck::fixers {
 
@@ -22,6 +22,10 @@ struct Batch {
 /// Takes each fix in turn unless it overlaps or touches one that is already taken; that one waits for the next pass.
 /// An insertion that several fixes make alike is made once.
 Batch combine(std::span<const findings::Fix* const> fixes);
+
+/// The same for the fixes of findings. Fixes do not see the names that others choose, so one also waits if it defines a
+/// name that a taken one defines in the same function.
+Batch combine(std::span<const findings::Result* const> results);
 
 /// The text after edits that are in order and do not overlap.
 std::string apply(std::string_view text, std::span<const findings::Edit> edits);
