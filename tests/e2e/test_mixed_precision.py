@@ -46,13 +46,13 @@ def fixed(run, write):
 @pytest.mark.parametrize(
     ("target", "pieces"),
     [
-        ((), ["get_device_capability()[0] >= 8", "dtype=torch.bfloat16, enabled=use_bf16):"]),
-        (("--target-gpu", "A100"), ["dtype=torch.bfloat16):"]),
+        ((), ["get_device_capability()[0] >= 8", "dtype=torch.bfloat16, enabled=use_amp):"]),
+        (("--target-gpu", "A100"), [">= 10_000_000", "dtype=torch.bfloat16, enabled=use_amp):"]),
         (
             ("--target-gpu", "T4"),
             [
-                "GradScaler(",
-                "dtype=torch.float16):",
+                'GradScaler("cuda", enabled=use_amp)',
+                "dtype=torch.float16, enabled=use_amp):",
                 "scaler.scale(loss).backward()",
                 "scaler.unscale_(optimizer)",
                 "clip_grad_norm_",
@@ -76,7 +76,26 @@ def test_it_is_unsafe(fixed):
     assert fixed(TRAINING) == TRAINING
 
 
-@pytest.mark.parametrize(("old", "new"), [("MSELoss", "BCELoss"), ("1024", "16")])
+def test_what_a_later_network_reads_goes_back_to_float32(fixed):
+    source = TRAINING.replace("out.detach().cpu().numpy()", "model[1](out.detach().expand(-1, -1, 1024))")
+    assert "    out = out.float()\n" in fixed(source, "--unsafe-fixes")
+
+
+def test_what_only_becomes_indices_stays_as_it_is(fixed):
+    after = fixed(TRAINING.replace("out.detach().cpu().numpy()", "out.argmax(1)"), "--unsafe-fixes")
+    assert "autocast" in after
+    assert ".float()" not in after
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("MSELoss", "BCELoss"),
+        ("1024", "16"),
+        ("out = model(x)", "out = torch.zeros(1, 4, 1, device=device).index_add_(0, rows, model(x))"),
+        ("    loss = ", "    outputs.append(out.detach())\n    loss = "),
+    ],
+)
 def test_there_is_none_where_it_would_raise_or_slow_down(fixed, old, new):
     source = TRAINING.replace(old, new)
     assert fixed(source, "--unsafe-fixes") == source
