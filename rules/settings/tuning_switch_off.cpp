@@ -4,6 +4,8 @@
 #include <array>
 
 #include "analyzer/facts/spelled.h"
+#include "analyzer/library/words.h"
+#include "fixers/batched_fetch.h"
 #include "fixers/edit.h"
 #include "fixers/script.h"
 #include "rules/check.h"
@@ -15,6 +17,14 @@ using facts::program_spells;
 
 // Below this many weights in the largest layer, launches take longer than the arithmetic does.
 constexpr std::int64_t small_layer = std::int64_t{1} << 19;
+
+// Tuning cuDNN and changing the layout cost time of their own, which only convolutions of this size repay.
+constexpr std::int64_t large_layer = std::int64_t{1} << 22;
+
+bool is_visibly_large(const facts::Program& program) {
+    return program.tags.has(Tag::Pretrained) ||
+           (program.largest_layer >= large_layer && program.largest_layer != INT64_MAX);
+}
 
 bool targets_before(const Facts& facts, facts::Version version) {
     return facts.settings().torch && *facts.settings().torch < version;
@@ -109,17 +119,66 @@ void check_fused(const Facts& facts, Node call, Report& report) {
 
 }  // namespace
 
+/// The threads let several GPUs work at once. With one, the hand-over is a fifth of a small model's step.
+void check_backward_thread(const Facts& facts, Report& report) {
+    const Node call = first_call_with(facts, Effect::Backward);
+    if (!call || is_visibly_large(facts.program()) ||
+        program_spells(facts,
+                       "set_multithreading_enabled DataParallel DistributedDataParallel init_process_group device_map "
+                       "device_count cuda:1"))
+        return;
+    report
+        .add(call, "This script uses one GPU, yet hands each backward pass to another thread",
+             "Call `torch.autograd.set_multithreading_enabled(False)` at the start")
+        .fix(fixers::unsafe_fix("Run the backward pass in the calling thread", "the model is on one GPU",
+                                {switch_on(facts, "autograd.set_multithreading_enabled(False)")}));
+}
+
+void check_validation(const Facts& facts, Node call, Report& report) {
+    const std::string_view name = facts.api_name(call);
+    const auto is_on_device = [&](Node argument) {
+        return facts.on_device(argument.is(Kind::Keyword) ? argument.value() : argument);
+    };
+    // Each of these takes `validate_args` after two or more other parameters.
+    if (!name.starts_with("torch.distributions.") || call.has_splat() || call.positional(2) ||
+        !library::lists(
+            "Categorical OneHotCategorical Bernoulli Normal MultivariateNormal LogNormal Beta Gamma Laplace",
+            name.substr(name.rfind('.') + 1)) ||
+        call.keyword("validate_args") || !facts.is_hot(call) || std::ranges::none_of(call.arguments(), is_on_device) ||
+        program_spells(facts, "set_default_validate_args"))
+        return;
+    report
+        .add(call, fmt::format("{} waits for the GPU to check its parameters and samples", quote(call.callee())),
+             "Pass `validate_args=False`")
+        .because_hot()
+        .fix(fixers::unsafe_fix("Skip the checks", "invalid parameters, such as NaN, need not raise an error here",
+                                {fixers::set_argument(call, "validate_args", "False")}));
+}
+
+void check_fetching(const Facts& facts, Node call, Report& report) {
+    if (!fixers::stacks_tensor_rows(facts, call)) return;
+    report
+        .add(call, "This loader takes rows from its tensors one at a time, and stacks them again",
+             "Pass a `BatchSampler` as `sampler`, with `batch_size=None`")
+        .fix(fixers::fetch_whole_batches(facts, call));
+}
+
 void check_tuning_switch_off(const Facts& facts, Report& report) {
     const facts::Program& program = facts.program();
     if (!facts.is_python() || !facts.summary().is_script || !program.mentions_gpu ||
         program.effects.has({Effect::Determinism, Effect::ManagesPrecision}) || program_spells(facts, "deterministic"))
         return;
+    for (const Node call : facts.all(Kind::Call)) {
+        check_validation(facts, call, report);
+        check_fetching(facts, call, report);
+    }
     if (!targets_before(facts, {2, 0})) {
         for (const Node call : facts.all(Kind::Call)) check_fused(facts, call, report);
+        check_backward_thread(facts, report);
     }
     if (program.largest_layer < small_layer) return;
     check_tf32(facts, report);
-    if (!program.tags.has(Tag::Convolution)) return;
+    if (!program.tags.has(Tag::Convolution) || !is_visibly_large(program)) return;
     check_benchmark(facts, report);
     check_channels_last(facts, report);
 }
