@@ -1,10 +1,13 @@
 #include "fixers/hoist_resource.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <string>
 
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/storage.h"
+#include "fixers/motion.h"
 #include "fixers/waits.h"
 
 namespace gpucheck::fixers {
@@ -120,11 +123,35 @@ bool leans_on_release(const Facts& facts, Node loop) {
            !facts.effects(loop).has(Effect::Wait);
 }
 
+/// `thrust::device_vector<T> v(n);` becomes `v.assign(n, {});`, which fills the memory that the last pass left.
+Change reuse_vector(const Facts& facts, Node call, Node loop) {
+    const Node declaration = call.parent();
+    const Node type = declaration.type();
+    const Node variable = declaration.target();
+    const std::string_view spelled = type.text();
+    const ir::Nodes arguments = call.arguments();
+    if (type.name() != "thrust.device_vector" || type.has({Flag::Const, Flag::Reference}) || !is_editable(type) ||
+        !is_editable(declaration) || declaration.has(Flag::Static) || declaration.parent() != loop.body() ||
+        spelled.find('<') == std::string_view::npos || type.children().size() != 1 ||
+        !declaration.text().ends_with(')') || arguments.size() > 2 || !is_number(facts, arguments[0]) ||
+        collides(loop, variable) || leans_on_release(facts, loop) || facts.effects(loop).has(Effect::Streams) ||
+        !std::ranges::all_of(arguments, is_editable))
+        return std::nullopt;
+
+    const std::string_view filler = arguments[1] ? arguments[1].text() : "{}";
+    const std::string_view name = variable.text();
+    return combine({insert_before(loop, {fmt::format("{} {};", spelled, name)}),
+                    replace_statements(declaration, declaration,
+                                       {fmt::format("{}.assign({}, {});", name, arguments[0].text(), filler)}),
+                    insert_below(loop, {fmt::format("{}.clear();", name), fmt::format("{}.shrink_to_fit();", name)})});
+}
+
 }  // namespace
 
 Change hoist_resource(const Facts& facts, const facts::Acquisition& acquisition) {
     const Node loop = acquisition.loop;
     const Node call = acquisition.call;
+    if (loop && !acquisition.wrapped && call.has(Flag::Construct)) return reuse_vector(facts, call, loop);
     const Node variable = facts::receiver_of(facts, call);
     if (!loop || acquisition.wrapped || call.has(Flag::Construct) || loop.enclosing(Kind::Comprehension) ||
         !facts.is_private(variable))

@@ -170,6 +170,7 @@ std::optional<findings::Fix> make_on_device(const Facts& facts, Node move, const
     if (std::ranges::any_of(steps, [&](Node step) { return must_stay(facts, step); })) return std::nullopt;
 
     std::vector<Change> changes;
+    std::vector<Node> given;
     for (const Node factory : factories) {
         // A move in a branch of its own may never run.
         const bool in_step = factory.statement().parent() == move.statement().parent() &&
@@ -177,6 +178,8 @@ std::optional<findings::Fix> make_on_device(const Facts& facts, Node move, const
         if (!in_step || (destination->node && !move.contains(factory) &&
                          !means_the_same_at(facts, destination->node, factory.statement())))
             return std::nullopt;
+        if (std::ranges::find(given, factory) != given.end()) continue;
+        given.push_back(factory);
         changes.push_back(give_device(facts, factory, destination->text));
     }
     // Zeros and ones are the same in every dtype, so their factory can take that too.

@@ -213,6 +213,16 @@ bool is_only_read(const Facts& facts, Node expression) { return ends_in_sight({&
 
 bool is_settled(const Facts& facts, Node expression) { return settled(facts, expression, 0); }
 
+bool is_new_before(const Facts& facts, Node name, Node loop) {
+    const std::vector<Node> definitions = facts.definitions(name);
+    if (definitions.size() != 1 || !facts.is_private(name)) return false;
+    const Node start = definitions[0];
+    const auto is_later = [&](Node use) { return loop.contains(use) || loop.precedes(use); };
+    return facts.is(start.parent().value(), Tag::Factory) && start.statement() == start.parent() &&
+           start.enclosing(Kind::Loop) == loop.enclosing(Kind::Loop) &&
+           std::ranges::all_of(facts.uses(start), is_later);
+}
+
 bool changes_no_data(const Facts& facts, Node node) {
     // A generator runs between the passes of whatever loop reads it, however it got there.
     const auto resumes = [&](Node yield) {

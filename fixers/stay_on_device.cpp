@@ -10,6 +10,7 @@
 #include "fixers/edit.h"
 #include "fixers/layout.h"
 #include "fixers/motion.h"
+#include "fixers/skip_download.h"
 #include "fixers/trail.h"
 
 namespace gpucheck::fixers {
@@ -128,7 +129,8 @@ std::optional<findings::Fix> stay_on_device(const Facts& facts, Node download) {
     Node array = consumer_of(download);
     const bool detaches = array.callee().name() == "detach";
     if (detaches) array = consumer_of(array);
-    if (!torch || download.callee().name() != "cpu" || array.callee().name() != "numpy") return std::nullopt;
+    if (!torch || download.callee().name() != "cpu" || array.callee().name() != "numpy")
+        return skip_download(facts, download);
     Translator translator(facts, torch->text);
     if (!translator.follow(array) || !translator.is_closed()) return std::nullopt;
     std::vector<Change> changes = translator.changes();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fixers/rewrite_loop.h"
 #include "fixers/vectorize/vectorize.h"
 #include "rules/check.h"
 #include "rules/loops/item_loop.h"
@@ -30,7 +31,7 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
         .because_placed(scalar->tensor)
         .because(scalar->node, "each one costs a kernel launch or a wait")
         .replaces(loop)
-        .fix(fixers::vectorize(facts, loop));
+        .fix(fixers::rewrite_loop(facts, loop));
 }
 
 void check_builtin(const Facts& facts, Node call, Report& report) {

@@ -5,7 +5,7 @@
 
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/counted.h"
-#include "fixers/vectorize/vectorize.h"
+#include "fixers/rewrite_loop.h"
 #include "rules/check.h"
 #include "rules/loops/item_loop.h"
 
@@ -163,7 +163,7 @@ void check_loop_matmul(const Facts& facts, Report& report) {
                                    : "Compute it at once with `torch::matmul` or `torch::einsum`")
             .because_placed(items->accesses()[0].tensor)
             .replaces(loop)
-            .fix(fixers::vectorize(facts, loop));
+            .fix(fixers::rewrite_loop(facts, loop));
     }
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/naming.h"
-#include "fixers/vectorize/vectorize.h"
+#include "fixers/rewrite_loop.h"
 #include "rules/check.h"
 #include "rules/loops/item_loop.h"
 
@@ -147,7 +147,7 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
             fmt::format("This loop runs {} once per item{}", quote(work), certain ? "" : ", and stacks the results"),
             "Gather the items into one batch, and run it once");
         if (!items->accesses().empty()) draft.because_placed(items->accesses()[0].tensor);
-        draft.level(certain ? Level::Error : Level::Warning).replaces(loop).fix(fixers::vectorize(facts, loop));
+        draft.level(certain ? Level::Error : Level::Warning).replaces(loop).fix(fixers::rewrite_loop(facts, loop));
     }
 }
 

@@ -22,7 +22,8 @@ std::string_view deprecated_name(const Facts& facts, Node node) {
 /// The other branch of a version test has the new spelling.
 bool is_fallback(const Facts& facts, Node node, std::string_view function) {
     const std::string current = fmt::format("torch.amp.{}", function);
-    for (Node above = node.parent(); above && !above.is(Kind::Function); above = above.parent()) {
+    for (Node above = node.parent(); above && (!above.is(Kind::Function) || above.has(ir::Flag::Lambda));
+         above = above.parent()) {
         const bool chooses = above.is(Kind::If) || above.is(Kind::Try) || above.is(Kind::Conditional);
         if (chooses && std::ranges::any_of(above.subtree(), [&](Node other) {
                 return facts.api_name(other) == current &&

@@ -5,6 +5,7 @@
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
+#include "analyzer/facts/spelled.h"
 #include "fixers/edit.h"
 #include "rules/check.h"
 #include "rules/transfers/transfer.h"
@@ -51,7 +52,8 @@ bool may_be_overwritten(const Facts& facts, Node call, Node source) {
 std::optional<findings::Fix> fix(const Facts& facts, Node call, Node source) {
     // Only a tensor is sure to take the argument.
     const Value& moved = facts.value(source);
-    if (moved.text == "Encoded" || (!facts.is_python() && call.arguments().size() != 1)) return std::nullopt;
+    const std::size_t casts = facts.value(call.positional(1)).is(ValueKind::DType) ? 1 : 0;
+    if (moved.text == "Encoded" || (!facts.is_python() && call.arguments().size() != 1 + casts)) return std::nullopt;
     const fixers::Change change = facts.is_python() ? fixers::set_argument(call, "non_blocking", "True")
                                                     : fixers::add_argument(call, "/*non_blocking=*/true");
     const std::string title = "Make the copy non-blocking";
@@ -64,7 +66,7 @@ std::optional<findings::Fix> fix(const Facts& facts, Node call, Node source) {
                             });
     if (has_fields && !moved.is_tensor())
         return fixers::unsafe_fix(title, "the batch's own `to` takes `non_blocking`", {change});
-    if (facts.value(call).has(Trait::OtherBackend))
+    if (facts.value(call).has(Trait::OtherBackend) || facts::program_spells(facts, "mps kMPS torch.kMPS"))
         return fixers::unsafe_fix(title, "the device is CUDA; non-blocking copies have corrupted data on MPS",
                                   {change});
     if (may_be_overwritten(facts, call, source))

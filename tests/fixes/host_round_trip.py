@@ -16,3 +16,10 @@ class Scale(nn.Module):
         return torch.tensor(np.clip(values / values.std(), 0.1, 2), device=device)
 def run():
     return each(Scale())
+# unsafe: tensor operations
+class Squash(nn.Module):
+    def forward(self, x):
+        values = x.cpu()
+        return (torch.tanh(values) / values.abs().amax(dim=1, keepdim=True)).to(device)
+def run():
+    return each(Squash())

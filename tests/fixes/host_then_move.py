@@ -34,3 +34,7 @@ def run():
     mask = torch.ones(3)
     target = device
     return mask.to(target)
+# safe: subscripted before the move
+def run():
+    table = 100 ** (torch.arange(4) / 4)
+    return table[None, None].to(device=device, dtype=torch.float64)
