@@ -86,6 +86,15 @@ bool share_dtype(const Refs& exprs) {
     return !is_uncalled && found.size() == 1 && library::is_floating(*found.begin());
 }
 
+bool add_up_alike(Refs terms) {
+    const auto is_inexact = [](Ref term) { return is_number(term->type.sort) && !is_whole(term->type.sort); };
+    const bool has_fraction = std::ranges::any_of(terms, is_inexact);
+    std::erase_if(terms, [](Ref term) { return is_number(term->type.sort); });
+    if (terms.empty()) return true;
+    const auto is_floating = [](Ref term) { return term->type.element.floating() || seen_in(term) == Seen::Wide; };
+    return share_dtype(terms) && (!has_fraction || std::ranges::all_of(terms, is_floating));
+}
+
 bool may_be_mask(Ref expr) {
     std::set<DType> found;
     bool is_uncalled = false;

@@ -18,6 +18,8 @@ Seen seen_in(nest::Ref expr);
 
 /// Whether the tensors in some expressions have one dtype, by proof or at every call.
 bool share_dtype(const nest::Refs& exprs);
+/// Whether adding up some terms gives one dtype, and the same value, in whatever order they come.
+bool add_up_alike(nest::Refs terms);
 /// Whether a tensor is seen to have a dtype that a subscript would take as a mask.
 bool may_be_mask(nest::Ref expr);
 

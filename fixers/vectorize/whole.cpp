@@ -7,6 +7,7 @@
 #include "analyzer/library/words.h"
 #include "fixers/vectorize/attempts.h"
 #include "fixers/vectorize/effects.h"
+#include "fixers/vectorize/hazards.h"
 
 namespace gpucheck::fixers {
 
@@ -24,6 +25,14 @@ constexpr std::string_view large_temporary = "there is room for a temporary that
 std::string title_for(const Lines& lines) {
     const bool is_short = lines.size() == 1 && lines[0].size() <= max_title_code;
     return is_short ? "Replace the loop with `" + lines[0] + "`" : "Replace the loop with whole-tensor operations";
+}
+
+std::set<std::string> assumptions_of(const Nest& nest) {
+    std::set<std::string> all = nest.assumptions;
+    for (const auto& [name, terms] : nest.mixed_totals) {
+        if (!add_up_alike(terms)) all.insert("all that goes into `" + name + "` has one dtype");
+    }
+    return all;
 }
 
 AxisSet folded_in(Ref fold) {
@@ -122,7 +131,7 @@ std::optional<Fix> rewrite_statement(Nest& nest, const Approach& approach) {
     require(nest.is_whole && !(nest.stores.empty() && nest.outcomes.empty()) && is_parallel(nest) &&
             is_free_of_overlap(nest));
     Script script(nest.loop(), spare_names(nest));
-    script.assumptions = nest.assumptions;
+    script.assumptions = assumptions_of(nest);
     Lifter lifter(nest, approach, script, roots_of(nest), shared_axes(nest));
     std::vector<Change> changes;
     std::vector<Outcome> others;
@@ -205,7 +214,7 @@ std::optional<Fix> rewrite_expression(Nest& nest, const Approach& approach, Node
     const bool is_join = value != fold;
     const bool raises_if_empty = is_join && value->text != "tensor";
     Script script(root, spare_names(nest));
-    script.assumptions = nest.assumptions;
+    script.assumptions = assumptions_of(nest);
     Lifter lifter(nest, approach, script, {value}, fold->folded);
     lifter.names_values = raises_if_empty && can_precede(root);
     std::vector<std::string> conditions;

@@ -66,6 +66,8 @@ struct Nest {
     std::map<std::uint32_t, Site> sites;  ///< By node.
     std::set<std::string> temporaries;    ///< Variables that nothing reads after the loop.
     Refs scalars;                         ///< Values that raise unless they have one element.
+    /// The terms of each total that several statements update, and whose dtype the first to run may decide.
+    std::map<std::string, Refs> mixed_totals;
     std::set<std::string> assumptions;
     bool is_whole = true;  ///< The stores and outcomes are all that the loop does.
     bool exits_early = false;

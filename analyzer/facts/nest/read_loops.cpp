@@ -249,8 +249,12 @@ void Reader::close_axis(int axis, const Variables& seeds, const Refs& guards, st
             const bool mutates =
                 binding.is_augmented && !is_number(after->type.sort) && !is_number(seed.value->type.sort);
             if (!found || (mutates && binding.is_rebound)) continue;
+            // Once a number has become a tensor, `+=` would keep the shape of whichever term came first.
+            const bool in_place = binding.is_augmented && (found->size() == 1 || !is_number(seed.value->type.sort));
+            const bool is_settled = seed.value->is(Form::Carried) || (in_place && seed.value->type.is_tensor());
             Ref folded = seed.value;
             for (const Contribution& each : *found) {
+                if (found->size() > 1 && !is_settled) nest_->mixed_totals[text].push_back(each.term);
                 Refs parts{folded, each.term};
                 parts.insert(parts.end(), guards.begin(), guards.end());
                 parts.insert(parts.end(), each.guards.begin(), each.guards.end());
@@ -258,7 +262,7 @@ void Reader::close_axis(int axis, const Variables& seeds, const Refs& guards, st
                                       .parts = parts,
                                       .folded = each.inner | only(axis),
                                       .reduction = each.reduction,
-                                      .flag = binding.is_augmented});
+                                      .flag = in_place});
             }
             const auto differs = [&](const Contribution& each) {
                 return each.reduction != (*found)[0].reduction || each.reduction > Reduction::Product;

@@ -409,3 +409,69 @@ def several_rounds(x: torch.Tensor):
 
 def check_several_rounds():
     return several_rounds(torch.randn(12, device=device))
+
+
+def total_of_two_dtypes(x: torch.Tensor, a: torch.Tensor):
+    total = 0
+    for i in range(len(x)):
+        total -= x[i]
+        if x[i] > 0:
+            total = total + a[i].sum()
+    return total
+
+
+def check_total_of_two_dtypes():
+    x = torch.arange(12, dtype=torch.int16, device=device) * 2000
+    return total_of_two_dtypes(x, torch.ones(12, 3, dtype=torch.int16, device=device))
+
+
+def first_term_decides_the_dtype(x: torch.Tensor, y: torch.Tensor):
+    total = 0
+    for i in range(len(x)):
+        if i > 0:
+            total += x[i]
+        total += y[i]
+    return total
+
+
+def check_first_term_decides_the_dtype():
+    wide = torch.randn(12, dtype=torch.float64, device=device)
+    return [first_term_decides_the_dtype(x, wide) for x in (wide.float(), wide.long())]
+
+
+def fraction_comes_first(x: torch.Tensor):
+    total = 0
+    for i in range(len(x)):
+        if i > 0:
+            total += x[i]
+        total += 0.5
+    return total
+
+
+def check_fraction_comes_first():
+    return fraction_comes_first(torch.arange(12, device=device))
+
+
+def total_grows_to_a_row(x: torch.Tensor, a: torch.Tensor):
+    total = 0
+    for i in range(len(x)):
+        total += x[i]
+        total = total + a[i]
+    return total
+
+
+def check_total_grows_to_a_row():
+    return total_grows_to_a_row(torch.randn(12, device=device), torch.randn(12, 3, device=device))
+
+
+def running_total_of_two_dtypes(x: torch.Tensor, y: torch.Tensor):
+    total, out = 0, []
+    for i in range(len(x)):
+        total += x[i]
+        total += y[i]
+        out.append(total * 1)
+    return out
+
+
+def check_running_total_of_two_dtypes():
+    return running_total_of_two_dtypes(torch.randn(12, device=device), torch.randn(12, device=device).double())
