@@ -7,6 +7,7 @@
 #include <chrono>
 #include <filesystem>
 #include <iterator>
+#include <set>
 #include <system_error>
 #include <vector>
 
@@ -27,6 +28,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t hash_size = 32;
 constexpr std::string_view project_prefix = "gpucheck-";
 constexpr std::chrono::days longest_unused{30};
+/// Trees are many times the size of their text. One run stores those of this much text, and a later one the next.
+constexpr std::size_t most_tree_text = 16 * mebibyte;
 
 /// Any new build counts as another version, whatever its number.
 std::string stamp_of(const std::string& program) {
@@ -41,6 +44,16 @@ std::string cpp_files_of(const Scope& scope) {
     std::ranges::set_union(scope.reported, scope.context, std::back_inserter(paths));
     std::erase_if(paths, [](const std::string& path) { return kind_by_name(path) != FileKind::Cpp; });
     return fmt::format("{}", fmt::join(paths, "\n"));
+}
+
+/// A run reads only the languages that it reports on, and each choice has a state of its own.
+std::string languages_of(const Scope& scope) {
+    std::set<int> kinds;
+    for (const auto* paths : {&scope.reported, &scope.context}) {
+        for (const std::string& path : *paths)
+            kinds.insert(static_cast<int>(kind_by_name(path).value_or(FileKind::Python)));
+    }
+    return fmt::format("{}", fmt::join(kinds, "-"));
 }
 
 std::string describe(const std::optional<facts::Version>& version) {
@@ -88,6 +101,7 @@ Cache::Cache(const Options& options, const Scope& scope) {
     const std::string program = platform::own_path();
     if (program.empty()) return;
     folder_ = join(resolve_path(options.cache_folder), std::string(project_prefix) + hash_of(scope.base));
+    memo_entry_ = join(folder_, languages_of(scope) + ".findings");
     common_key_ = hash_of(stamp_of(program) + stamp_of(frontends::cpp::find_worker().value_or("")) + scope.base);
     cpp_key_ = hash_of(cpp_files_of(scope) + (options.build ? options.build->identity() : ""));
 }
@@ -95,7 +109,7 @@ Cache::Cache(const Options& options, const Scope& scope) {
 std::optional<Digest> Cache::load_digest(const Member& member) const {
     if (folder_.empty()) return std::nullopt;
     std::optional<Digest> digest = load(entry_of(member, "summary"), key_of(member), read_digest);
-    if (digest && digest->dependencies_hash != hash_files(digest->dependencies)) digest.reset();
+    if (digest && !digest->dependencies.are_current()) digest.reset();
     return digest;
 }
 
@@ -104,25 +118,38 @@ void Cache::store_digest(const Member& member) const {
     store(entry_of(member, "summary"), key_of(member), to_record(member.digest()));
 }
 
+std::optional<Analysis> Cache::load_analysis(const Member& member) const {
+    if (folder_.empty()) return std::nullopt;
+    std::optional<Analysis> analysis = load(entry_of(member, "trees"), trees_key_of(member), read_analysis);
+    if (!analysis) return std::nullopt;
+    for (ir::Tree& tree : analysis->programs.trees) tree.source = member.document()->source();
+    return analysis;
+}
+
+void Cache::store_analysis(const Member& member, const Analysis& analysis) const {
+    if (folder_.empty() || !member.digest().complete || !analysis.programs.skipped.empty()) return;
+    if ((tree_bytes_stored_ += member.bytes().size()) > most_tree_text) return;
+    store(entry_of(member, "trees"), trees_key_of(member), to_record(analysis));
+}
+
 std::string Cache::state_of(const Members& members, const facts::Settings& settings) const {
     if (folder_.empty()) return {};
     std::string all = fmt::format("{}\n{}\n{}\n", describe(settings.torch), describe(settings.capability),
                                   fmt::join(settings.hot_entry_points, "\n"));
-    for (const auto& [path, member] : members) {
-        if (!member->digest().complete) return {};
-        all += key_of(*member) + member->digest().dependencies_hash;
-    }
+    for (const auto& [path, member] : members) all += key_of(*member);
     return hash_of(all);
 }
 
-std::optional<Inspection> Cache::load_inspection(const Member& member, const std::string& state,
-                                                 const Members& members) const {
-    return load(entry_of(member, "findings"), state,
-                [&](std::string_view record) { return read_inspection(record, members); });
+std::optional<Memo> Cache::load_memo(const std::string& state) const {
+    std::optional<Memo> memo = state.empty() ? std::nullopt : load(memo_entry_, state, read_memo);
+    if (memo && !std::ranges::all_of(memo->dependencies, &Dependencies::are_current)) memo.reset();
+    return memo;
 }
 
-void Cache::store_inspection(const Member& member, const std::string& state, const Inspection& inspection) const {
-    store(entry_of(member, "findings"), state, to_record(inspection));
+void Cache::store_memo(const std::string& state, const Memo& memo) const { store(memo_entry_, state, to_record(memo)); }
+
+std::string Cache::trees_key_of(const Member& member) const {
+    return hash_of(key_of(member) + member.digest().dependencies.hash);
 }
 
 std::string Cache::key_of(const Member& member) const {

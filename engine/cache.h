@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstddef>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -7,9 +9,9 @@
 
 #include "analyzer/facts/settings.h"
 #include "engine/discovery.h"
-#include "engine/inspection.h"
 #include "engine/member.h"
 #include "engine/options.h"
+#include "engine/records.h"
 
 namespace gpucheck::engine {
 
@@ -25,20 +27,27 @@ public:
     std::optional<Digest> load_digest(const Member& member) const;
     void store_digest(const Member& member) const;
 
-    /// Findings depend on every file of the project. Empty if they should not be kept.
+    /// After an edit, every reported file is checked again. These spare the others a second parse.
+    std::optional<Analysis> load_analysis(const Member& member) const;
+    void store_analysis(const Member& member, const Analysis& analysis) const;
+
+    /// Findings depend on every file of the project, so all of them go into its state. It needs no digest, and is empty
+    /// if there is no cache.
     std::string state_of(const Members& members, const facts::Settings& settings) const;
-    std::optional<Inspection> load_inspection(const Member& member, const std::string& state,
-                                              const Members& members) const;
-    void store_inspection(const Member& member, const std::string& state, const Inspection& inspection) const;
+    std::optional<Memo> load_memo(const std::string& state) const;
+    void store_memo(const std::string& state, const Memo& memo) const;
 
 private:
     std::string key_of(const Member& member) const;
+    std::string trees_key_of(const Member& member) const;
     std::string entry_of(const Member& member, std::string_view extension) const;
     void store(const std::string& entry, const std::string& key, const std::string& record) const;
 
     std::string folder_;  ///< Empty if there is no cache.
     std::string common_key_;
     std::string cpp_key_;
+    std::string memo_entry_;
+    mutable std::atomic<std::size_t> tree_bytes_stored_ = 0;
     mutable std::once_flag created_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/cache.h"
 #include "engine/errors.h"
 #include "engine/files.h"
 #include "engine/paths.h"
@@ -26,37 +27,47 @@ bool has_cpp(const Programs& programs) {
     return std::ranges::any_of(programs.trees, [](const ir::Tree& tree) { return tree.language == ir::Language::Cpp; });
 }
 
-}  // namespace
-
 std::string hash_files(const std::vector<std::string>& paths) {
     std::string hashes;
     for (const std::string& path : paths) {
         const auto bytes = try_read_file(path);
         hashes += bytes ? hash_of(*bytes) : "-";
     }
-    return hash_of(hashes);
+    return paths.empty() ? "" : hash_of(hashes);
 }
 
-Member::Member(std::string path, std::string base, std::string bytes, Build build)
+}  // namespace
+
+Dependencies::Dependencies(std::vector<std::string> files) : paths(std::move(files)), hash(hash_files(paths)) {}
+
+bool Dependencies::are_current() const { return hash == hash_files(paths); }
+
+Member::Member(std::string path, std::string base, std::string bytes, Build build, std::shared_ptr<const Cache> cache)
     : path_(std::move(path)),
       base_(std::move(base)),
       bytes_(std::move(bytes)),
       hash_(hash_of(bytes_)),
-      build_(std::move(build)) {}
+      build_(std::move(build)),
+      cache_(std::move(cache)) {}
 
 bool Member::is_current(const std::string& bytes) const {
-    return bytes == bytes_ && digest_.dependencies_hash == hash_files(digest_.dependencies);
+    return bytes == bytes_ && digest_.dependencies.are_current();
 }
 
 void Member::summarize(bool keep) {
+    if (auto known = cache_ ? cache_->load_digest(*this) : std::nullopt) {
+        digest_ = std::move(*known);
+        return;
+    }
     Digest digest;
     auto made = analyze(digest.summaries);
-    digest.dependencies = made->programs.dependencies;
-    digest.dependencies_hash = hash_files(digest.dependencies);
+    digest.dependencies = Dependencies(made->programs.dependencies);
     digest.complete = made->programs.skipped.empty();
     digest_ = std::move(digest);
+    if (cache_) cache_->store_digest(*this);
     // Clang is too slow to run twice.
     if (keep || has_cpp(made->programs)) {
+        if (cache_) cache_->store_analysis(*this, *made);
         analysis_ = std::move(made);
     } else {
         document_.reset();
@@ -70,12 +81,15 @@ std::shared_ptr<const Document> Member::document() const {
 
 std::shared_ptr<const Analysis> Member::analysis(bool keep) const {
     return get_or_make(mutex_, analysis_, keep, [&] {
+        if (auto known = cache_ ? cache_->load_analysis(*this) : std::nullopt)
+            return std::make_shared<const Analysis>(std::move(*known));
         std::vector<facts::Summary> summaries;
         auto made = analyze(summaries);
         const auto size = [](const facts::Summary& summary) { return summary.terms.size(); };
         if (!std::ranges::equal(summaries, digest_.summaries, {}, size, size)) {
             throw FileError("not checked: a file that it includes was changed meanwhile");
         }
+        if (cache_ && digest_.dependencies.are_current()) cache_->store_analysis(*this, *made);
         return made;
     });
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,8 @@ namespace gpucheck::engine {
 /// One run over one project: summarise each file, link the summaries, check the files that are reported on.
 class Project {
 public:
-    /// Reads the files. Those among `earlier` that have not changed are not parsed again.
-    Project(Scope scope, Policy policy, const Options& options, const Overlay& overlay, const Members& earlier);
+    /// Reads the files. Those among `remembered` that have not changed are not parsed again, and the others join them.
+    Project(Scope scope, Policy policy, const Options& options, const Overlay& overlay, Members& remembered);
 
     const Members& members() const { return members_; }
     /// The reported files that could be read.
@@ -38,21 +39,30 @@ public:
     void for_each(std::string_view phase, std::size_t count, const std::function<void(std::size_t)>& work) const;
 
 private:
-    void load(const std::vector<std::string>& paths, const Overlay& overlay, const Members& earlier);
-    std::shared_ptr<const Member> load_one(const std::string& path, const Overlay& overlay, const Members& earlier);
-    void load_imports(std::vector<std::string> importers, const Overlay& overlay, const Members& earlier);
+    void read(const std::vector<std::string>& paths, const Overlay& overlay);
+    void read_imports(std::vector<std::string> importers, const Overlay& overlay);
+    /// Gives each file that was read its digest, or drops it.
+    void summarize();
+    void summarize(const std::vector<std::shared_ptr<Member>>& waiting);
+    void load_memo();
+    void note_trouble(findings::Notice trouble);
 
     /// Those that the cache has, by the position of their paths.
     std::vector<std::optional<Inspection>> recall(const std::vector<std::string>& paths) const;
-    Inspection inspect(const Member& member) const;
+    void remember(const std::vector<std::string>& paths, std::vector<std::string> records);
 
     Scope scope_;
     Policy policy_;
     const Options& options_;
-    Cache cache_;
+    Members& remembered_;
+    std::shared_ptr<const Cache> cache_;
     /// What the cache knows this state of the project by; empty if it is not one to remember.
     std::string state_;
+    Memo memo_;
     Members members_;
+    /// Those with no digest yet. A run that finds all that it needs in the memo makes none.
+    std::vector<std::shared_ptr<Member>> unsummarized_;
+    std::set<std::string> dropped_;
     std::vector<findings::Notice> notices_;
     std::unique_ptr<const Linkage> linkage_;
     std::atomic<std::size_t> bytes_kept_ = 0;

@@ -22,7 +22,9 @@ concept Plain =
     std::is_arithmetic_v<Value> || std::is_enum_v<Value> || Is<Value, ir::Span> || Is<Value, findings::Position>;
 
 // Each type lists its fields once, for both writing and reading.
-void fields(auto& io, Is<Digest> auto& digest) { io(digest.summaries, digest.dependencies, digest.dependencies_hash); }
+void fields(auto& io, Is<Dependencies> auto& dependencies) { io(dependencies.paths, dependencies.hash); }
+void fields(auto& io, Is<Digest> auto& digest) { io(digest.summaries, digest.dependencies); }
+void fields(auto& io, Is<Memo> auto& memo) { io(memo.dependencies, memo.dropped, memo.inspections); }
 void fields(auto& io, Is<findings::Edit> auto& edit) { io(edit.span, edit.text); }
 void fields(auto& io, Is<findings::Fix> auto& fix) { io(fix.title, fix.safety, fix.assumption, fix.edits); }
 void fields(auto& io, Is<findings::Step> auto& step) { io(step.place, step.text); }
@@ -65,6 +67,15 @@ private:
         write(text.size());
         bytes_ += text;
     }
+    void write(const std::map<std::string, std::string>& entries) {
+        write(entries.size());
+        for (const auto& [key, value] : entries) (*this)(key, value);
+    }
+    void write(const Analysis& analysis) {
+        (*this)(analysis.programs.dependencies, analysis.programs.editable, analysis.locals.size());
+        for (std::size_t at = 0; at < analysis.locals.size(); ++at)
+            write(facts::serialize(analysis.programs.trees[at], analysis.locals[at]));
+    }
     void write(const facts::Summary& summary) { write(facts::serialize(summary)); }
     void write(const findings::RuleInfo* rule) { write(std::string(rule->code)); }
     void write(const findings::Place& place) { (*this)(place.file->path, place.span); }
@@ -104,6 +115,17 @@ private:
         if (next<bool>()) item = next<Item>();
     }
     void read(std::string& text) { text = take(next<std::size_t>()); }
+    void read(std::map<std::string, std::string>& entries) {
+        for (auto left = next<std::size_t>(); left > 0; --left) read(entries[next<std::string>()]);
+    }
+    void read(Analysis& analysis) {
+        (*this)(analysis.programs.dependencies, analysis.programs.editable);
+        for (auto left = next<std::size_t>(); left > 0; --left) {
+            auto [tree, local] = facts::deserialize_tree(take(next<std::size_t>())).value();
+            analysis.programs.trees.push_back(std::move(tree));
+            analysis.locals.push_back(std::move(local));
+        }
+    }
     void read(facts::Summary& summary) { summary = facts::deserialize(take(next<std::size_t>())).value(); }
     void read(const findings::RuleInfo*& rule) { rule = &find_rule(next<std::string>()); }
     void read(findings::Place& place) {
@@ -140,6 +162,14 @@ std::optional<Value> read_record(std::string_view record, const Members& members
 std::string to_record(const Digest& digest) { return write_record(digest); }
 
 std::optional<Digest> read_digest(std::string_view record) { return read_record<Digest>(record, {}); }
+
+std::string to_record(const Analysis& analysis) { return write_record(analysis); }
+
+std::optional<Analysis> read_analysis(std::string_view record) { return read_record<Analysis>(record, {}); }
+
+std::string to_record(const Memo& memo) { return write_record(memo); }
+
+std::optional<Memo> read_memo(std::string_view record) { return read_record<Memo>(record, {}); }
 
 std::string to_record(const Inspection& inspection) { return write_record(inspection); }
 

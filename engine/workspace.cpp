@@ -23,9 +23,8 @@ findings::Results Workspace::for_each_project(const std::vector<std::string>& pa
         Members& remembered = projects_[scope.base];
         Policy policy(scope.config, options_, known_);
         Project project(std::move(scope), std::move(policy), options_, overlay_, remembered);
-        for (const auto& [path, member] : project.members()) remembered[path] = member;
-        troubles.append({.notices = project.notices()});
         work(project);
+        troubles.append({.notices = project.notices()});
     }
     return troubles;
 }

@@ -1,19 +1,33 @@
 #include "analyzer/facts/serialize.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <type_traits>
-#include <unordered_map>
 #include <vector>
+
+#include "analyzer/ir/number_map.h"
 
 namespace gpucheck::facts {
 namespace {
+
+/// Most of the bytes are in lists of these, which are copied whole. Their one name is then put right.
+template <typename Item>
+concept Named = std::is_same_v<Item, Term> || std::is_same_v<Item, ir::NodeData>;
+template <typename Item>
+concept Bulk = Named<Item> || std::is_same_v<Item, ir::Span> || std::is_same_v<Item, TermId> ||
+               std::is_same_v<Item, RegionId> || std::is_same_v<Item, ir::NodeId>;
 
 // One list of fields for each type serves both directions.
 template <typename Archive, typename Record>
 void fields(Archive& archive, Record& r) {
     using Type = std::remove_const_t<Record>;
-    if constexpr (std::is_same_v<Type, Term>) {
-        archive(r.kind, r.op, r.count, r.first, r.name, r.detail, r.region, r.span);
+    if constexpr (std::is_same_v<Type, ir::Tree>) {
+        archive(r.language, r.nodes, r.children, r.comments, r.problems);
+    } else if constexpr (std::is_same_v<Type, ir::Problem>) {
+        archive(r.span, r.message);
+    } else if constexpr (std::is_same_v<Type, Local>) {
+        archive(r.term_of, r.region_of, r.node_of_term, r.node_of_function);
     } else if constexpr (std::is_same_v<Type, Region>) {
         archive(r.kind, r.guard, r.hint, r.parent, r.function, r.term, r.span);
     } else if constexpr (std::is_same_v<Type, Parameter>) {
@@ -37,13 +51,18 @@ void fields(Archive& archive, Record& r) {
 
 class Writer {
 public:
-    std::string bytes;
-
     template <typename... Parts>
     void operator()(const Parts&... parts) {
         (put(parts), ...);
     }
-    void raw(const void* data, std::size_t size) { bytes.append(static_cast<const char*>(data), size); }
+    void raw(const void* data, std::size_t size) { bytes_.append(static_cast<const char*>(data), size); }
+
+    /// The names come first, each once, and all else gives their positions.
+    std::string finish() && {
+        Writer head;
+        head(names_);
+        return head.bytes_ + bytes_;
+    }
 
 private:
     template <typename Record>
@@ -57,24 +76,44 @@ private:
         for (const Item& item : items) put(item);
     }
 
+    template <Bulk Item>
+    void put(const std::vector<Item>& items) {
+        put(static_cast<std::uint32_t>(items.size()));
+        const std::size_t start = bytes_.size();
+        raw(items.data(), items.size() * sizeof(Item));
+        if constexpr (Named<Item>) {
+            for (std::size_t at = 0; at < items.size(); ++at) {
+                const std::uint32_t position = position_of(items[at].name);
+                std::memcpy(&bytes_[start + at * sizeof(Item) + offsetof(Item, name)], &position, sizeof position);
+            }
+        }
+    }
+
     void put(const std::string& text) {
         put(static_cast<std::uint32_t>(text.size()));
-        bytes += text;
+        bytes_ += text;
     }
 
-    // A name is spelled out where it first appears.
-    void put(ir::Symbol name) {
-        const auto [entry, is_new] = names_.try_emplace(name, names_.size());
-        put(entry->second);
-        if (is_new) put(std::string(name.str()));
+    void put(ir::Symbol name) { put(position_of(name)); }
+
+    std::uint32_t position_of(ir::Symbol name) {
+        const auto [position, is_new] =
+            positions_.try_emplace(name.number(), static_cast<std::uint32_t>(names_.size()));
+        if (is_new) names_.emplace_back(name.str());
+        return position;
     }
 
-    std::unordered_map<ir::Symbol, std::uint32_t> names_;
+    std::string bytes_;
+    std::vector<std::string> names_;
+    ir::NumberMap<std::uint32_t> positions_;
 };
 
 class Reader {
 public:
-    explicit Reader(std::string_view bytes) : rest_(bytes) {}
+    explicit Reader(std::string_view bytes) : rest_(bytes) {
+        names_.resize(count());
+        for (ir::Symbol& name : names_) name = ir::Symbol(take(count()));
+    }
 
     bool read_all() const { return sound_ && rest_.empty(); }
     template <typename... Parts>
@@ -82,19 +121,25 @@ public:
         (get(parts), ...);
     }
 
-    void raw(void* data, std::size_t size) {
-        sound_ = sound_ && size <= rest_.size();
-        if (!sound_) return;
-        std::memcpy(data, rest_.data(), size);
-        rest_.remove_prefix(size);
-    }
+    void raw(void* data, std::size_t size) { std::ranges::copy(take(size), static_cast<char*>(data)); }
 
 private:
-    std::uint32_t count() {
+    std::string_view take(std::size_t size) {
+        sound_ = sound_ && size <= rest_.size();
+        return sound_ ? std::exchange(rest_, rest_.substr(size)).substr(0, size) : std::string_view();
+    }
+
+    /// A number of things that each take at least so many bytes.
+    std::uint32_t count(std::size_t least = 1) {
         std::uint32_t size = 0;
         get(size);
-        sound_ = sound_ && size <= rest_.size();
+        sound_ = sound_ && size <= rest_.size() / least;
         return sound_ ? size : 0;
+    }
+
+    ir::Symbol name_at(std::uint32_t position) {
+        sound_ = sound_ && position < names_.size();
+        return sound_ ? names_[position] : ir::Symbol();
     }
 
     template <typename Record>
@@ -108,21 +153,21 @@ private:
         for (Item& item : items) get(item);
     }
 
-    void get(std::string& text) {
-        text.resize(count());
-        raw(text.data(), text.size());
+    template <Bulk Item>
+    void get(std::vector<Item>& items) {
+        items.resize(count(sizeof(Item)));
+        raw(items.data(), items.size() * sizeof(Item));
+        if constexpr (Named<Item>) {
+            for (Item& item : items) item.name = name_at(item.name.number());
+        }
     }
+
+    void get(std::string& text) { text = take(count()); }
 
     void get(ir::Symbol& name) {
         std::uint32_t position = 0;
         get(position);
-        if (position >= names_.size()) {
-            std::string text;
-            get(text);
-            position = static_cast<std::uint32_t>(names_.size());
-            names_.emplace_back(text);
-        }
-        name = names_[position];
+        name = name_at(position);
     }
 
     std::string_view rest_;
@@ -135,7 +180,7 @@ private:
 std::string serialize(const Summary& summary) {
     Writer writer;
     writer(summary);
-    return std::move(writer.bytes);
+    return std::move(writer).finish();
 }
 
 std::optional<Summary> deserialize(std::string_view bytes) {
@@ -143,6 +188,19 @@ std::optional<Summary> deserialize(std::string_view bytes) {
     Summary summary;
     reader(summary);
     return reader.read_all() ? std::optional(std::move(summary)) : std::nullopt;
+}
+
+std::string serialize(const ir::Tree& tree, const Local& local) {
+    Writer writer;
+    writer(tree, local);
+    return std::move(writer).finish();
+}
+
+std::optional<std::pair<ir::Tree, Local>> deserialize_tree(std::string_view bytes) {
+    Reader reader(bytes);
+    std::pair<ir::Tree, Local> both;
+    reader(both.first, both.second);
+    return reader.read_all() ? std::optional(std::move(both)) : std::nullopt;
 }
 
 }  // namespace gpucheck::facts

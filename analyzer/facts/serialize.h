@@ -3,8 +3,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include "analyzer/facts/summary.h"
+#include "analyzer/facts/summarize.h"
 
 namespace gpucheck::facts {
 
@@ -13,5 +14,9 @@ std::string serialize(const Summary& summary);
 
 /// Nothing if the bytes are cut short. They are not otherwise checked, so keep a checksum beside them.
 std::optional<Summary> deserialize(std::string_view bytes);
+
+/// The same for a tree, without its source, and what ties it to its summary.
+std::string serialize(const ir::Tree& tree, const Local& local);
+std::optional<std::pair<ir::Tree, Local>> deserialize_tree(std::string_view bytes);
 
 }  // namespace gpucheck::facts

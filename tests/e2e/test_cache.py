@@ -34,7 +34,33 @@ def test_an_unchanged_project_is_not_analysed_again(agreed, entries):
     agreed()
     before = entries()
     agreed("--select", "GPU401")
-    assert len(before) == 4 and entries() == before
+    assert sorted(path.suffix for path in before) == [".findings", ".summary", ".summary", ".trees", ".trees"]
+    assert entries() == before
+
+
+def test_an_edit_parses_only_the_edited_file(agreed, entries, write):
+    agreed()
+    before = entries()
+    write("util.py", CALLEE + "edited = True\n")
+    agreed()
+    rewritten = [path.suffix for path, written in entries().items() if written != before[path]]
+    assert sorted(rewritten) == [".findings", ".summary", ".trees"]
+
+
+def test_a_file_that_cannot_be_parsed_is_reported_each_time(agreed, entries, run, write):
+    write("broken.ipynb", "{")
+    agreed()
+    before = entries()
+    assert "broken.ipynb" in run("analyze").stderr
+    assert entries() == before
+
+
+def test_stored_trees_give_the_same_fixes(agreed, run, write):
+    write("slow.py", SLOW)
+    agreed()
+    write("util.py", CALLEE + "edited = True\n")
+    patch = run("analyze", "--diff", "--unsafe-fixes").stdout
+    assert "slow.py" in patch and patch == run("analyze", "--diff", "--unsafe-fixes", "--no-cache").stdout
 
 
 @pytest.mark.parametrize(
