@@ -1,6 +1,7 @@
 #include "frontends/python/prepare.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "frontends/python/lines.h"
@@ -36,8 +37,8 @@ bool parses_alone(std::string_view line) {
 
 class Preparer {
 public:
-    Preparer(std::string_view source, bool test_each_line)
-        : source_(source), scanner_(source), test_each_line_(test_each_line) {
+    Preparer(std::string_view source, std::span<const ir::Span> sound)
+        : source_(source), scanner_(source), sound_(sound) {
         result_.text.assign(source.size() + 1, '\n');
     }
 
@@ -65,9 +66,14 @@ private:
         result_.problems.push_back({span, std::string("syntax error: ").append(cause)});
     }
 
+    bool is_sound(ir::Span line) const {
+        const auto next = std::ranges::upper_bound(sound_, line.begin, {}, &ir::Span::begin);
+        return next != sound_.begin() && std::prev(next)->contains(line);
+    }
+
     void add(LogicalLine line) {
         if (line.fault.empty()) copy(line);
-        if (line.fault.empty() && test_each_line_ && !parses(line.span)) {
+        if (line.fault.empty() && !is_sound(line.span) && !parses(line.span)) {
             line.fault = "this statement is not valid Python";
             fill(line.span, '\n');
             if (source_.substr(line.span.begin, line.span.size()).find_first_of("\"'") == std::string_view::npos ||
@@ -171,7 +177,7 @@ private:
 
     std::string_view source_;
     LineScanner scanner_;
-    bool test_each_line_;
+    std::span<const ir::Span> sound_;
     Prepared result_;
     LogicalLine previous_;
     std::vector<std::uint32_t> indents_;
@@ -180,6 +186,6 @@ private:
 
 }  // namespace
 
-Prepared prepare(std::string_view source, bool test_each_line) { return Preparer(source, test_each_line).run(); }
+Prepared prepare(std::string_view source, std::span<const ir::Span> sound) { return Preparer(source, sound).run(); }
 
 }  // namespace gpucheck::frontends::python

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,7 @@ struct Prepared {
     std::vector<ir::Span> placeholders;  ///< In order.
 };
 
-/// With `test_each_line`, which is slow, each statement is also parsed on its own.
-Prepared prepare(std::string_view source, bool test_each_line);
+/// Each statement that lies within none of `sound`, which are in order, is also parsed on its own. That is slow.
+Prepared prepare(std::string_view source, std::span<const ir::Span> sound);
 
 }  // namespace gpucheck::frontends::python
