@@ -80,7 +80,10 @@ Edits add_import(Node at, const std::string& line) {
     Node last;
     for (const Node statement : tree.root().children()) {
         const bool docstring = !last && statement.is(Kind::Literal, Op::String);
-        if ((!statement.is(Kind::Import) && !docstring) || !ends_line(tree, statement.span().end)) break;
+        // `from __future__ import ...` binds nothing, and must stay first.
+        const bool imports =
+            statement.is(Kind::Import) || (statement.is(Kind::Jump, Op::Pass) && statement.text().starts_with("from"));
+        if ((!imports && !docstring) || !ends_line(tree, statement.span().end)) break;
         last = statement;
     }
     const std::uint32_t offset =

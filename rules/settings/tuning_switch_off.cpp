@@ -44,8 +44,9 @@ Node first_call_with(const Facts& facts, Effect effect) {
 fixers::Change switch_on(const Facts& facts, std::string_view setting) {
     const Node start = fixers::start_of_script(facts);
     const auto torch = start ? fixers::spell_module(start, "torch") : std::nullopt;
-    if (!torch) return std::nullopt;
-    return fixers::combine({torch->import, fixers::insert_before(start, {fmt::format("{}.{}", torch->text, setting)})});
+    // A script that leaves the import to its own modules may have to prepare for it first.
+    if (!torch || !torch->import.empty()) return std::nullopt;
+    return fixers::insert_before(start, {fmt::format("{}.{}", torch->text, setting)});
 }
 
 void check_tf32(const Facts& facts, Report& report) {

@@ -76,6 +76,8 @@ TEST(Edit, SpellsAModuleAsTheFileDoes) {
     };
     EXPECT_EQ(changed("import torch as th\nf()", spell), "import torch as th\nth.nn.functional");
     EXPECT_EQ(changed("import os\nf()", spell), "import os\nimport torch.nn.functional as F\nF");
+    EXPECT_EQ(changed("from __future__ import annotations\nimport os\nf()", spell),
+              "from __future__ import annotations\nimport os\nimport torch.nn.functional as F\nF");
     EXPECT_EQ(changed("f()", spell), "F");
     EXPECT_EQ(changed("import torch.nn.functional as F\ndef g(F): f()", spell), "refused");
 }
