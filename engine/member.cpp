@@ -54,13 +54,13 @@ bool Member::is_current(const std::string& bytes) const {
     return bytes == bytes_ && digest_.dependencies.are_current();
 }
 
-void Member::summarize(bool keep) {
+void Member::summarize(bool keep, frontends::python::History* history) {
     if (auto known = cache_ ? cache_->load_digest(*this) : std::nullopt) {
         digest_ = std::move(*known);
         return;
     }
     Digest digest;
-    auto made = analyze(digest.summaries);
+    auto made = analyze(digest.summaries, history);
     digest.dependencies = Dependencies(made->programs.dependencies);
     digest.complete = made->programs.skipped.empty();
     digest_ = std::move(digest);
@@ -94,9 +94,10 @@ std::shared_ptr<const Analysis> Member::analysis(bool keep) const {
     });
 }
 
-std::shared_ptr<const Analysis> Member::analyze(std::vector<facts::Summary>& summaries) const {
+std::shared_ptr<const Analysis> Member::analyze(std::vector<facts::Summary>& summaries,
+                                                frontends::python::History* history) const {
     auto made = std::make_shared<Analysis>();
-    made->programs = parse_document(*document(), base_, build_);
+    made->programs = parse_document(*document(), base_, build_, history);
     for (const ir::Tree& tree : made->programs.trees) {
         facts::Summarized summarized = facts::summarize(tree);
         summaries.push_back(std::move(summarized.summary));

@@ -56,14 +56,15 @@ public:
     bool is_current(const std::string& bytes) const;
 
     /// Takes the digest from the cache, or parses the file for it. With `keep`, its trees then stay. Throws FileError.
-    void summarize(bool keep);
+    void summarize(bool keep, frontends::python::History* history = nullptr);
 
     std::shared_ptr<const Document> document() const;
     /// Trees that were not kept come from the cache, or from parsing the file again.
     std::shared_ptr<const Analysis> analysis(bool keep) const;
 
 private:
-    std::shared_ptr<const Analysis> analyze(std::vector<facts::Summary>& summaries) const;
+    std::shared_ptr<const Analysis> analyze(std::vector<facts::Summary>& summaries,
+                                            frontends::python::History* history = nullptr) const;
 
     std::string path_;
     std::string base_;

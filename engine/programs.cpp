@@ -45,8 +45,8 @@ std::string with_plain_spaces(std::string_view text) {
 /// every offset means the same in both.
 class Reader {
 public:
-    Reader(const Document& document, const std::string& root, const Build& build)
-        : document_(document), source_(document.source()), origin_{document.file()->path, root, build} {}
+    Reader(const Document& document, Origin origin)
+        : document_(document), source_(document.source()), origin_(std::move(origin)) {}
 
     Programs read() && {
         if (document_.kind() == FileKind::Notebook) {
@@ -172,8 +172,9 @@ bool Programs::allows(const findings::Fix& fix) const {
     });
 }
 
-Programs parse_document(const Document& document, const std::string& root, const Build& build) {
-    return Reader(document, root, build).read();
+Programs parse_document(const Document& document, const std::string& root, const Build& build,
+                        frontends::python::History* history) {
+    return Reader(document, {document.file()->path, root, build, history}).read();
 }
 
 }  // namespace gpucheck::engine

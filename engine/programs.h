@@ -22,6 +22,7 @@ struct Programs : Parsed {
 };
 
 /// Throws FileError.
-Programs parse_document(const Document& document, const std::string& root, const Build& build);
+Programs parse_document(const Document& document, const std::string& root, const Build& build,
+                        frontends::python::History* history = nullptr);
 
 }  // namespace gpucheck::engine

@@ -81,7 +81,8 @@ void Project::summarize(const std::vector<std::shared_ptr<Member>>& waiting) {
         Member& member = *waiting[index];
         const bool keep =
             scope_.reported.contains(member.path()) && (bytes_kept_ += member.bytes().size()) <= most_bytes_kept;
-        troubles[index] = guarded(member.path(), [&] { member.summarize(keep); });
+        troubles[index] =
+            guarded(member.path(), [&] { member.summarize(keep, waiting.size() == 1 ? options_.history : nullptr); });
     });
     for (std::size_t index = 0; index < waiting.size(); ++index) {
         std::optional<Notice>& trouble = troubles[index];

@@ -10,15 +10,16 @@
 namespace gpucheck::cli::server {
 namespace {
 
-engine::Options for_one_file(engine::Options options) {
+engine::Options for_one_file(engine::Options options, frontends::python::History& history) {
     options.alone = true;
+    options.history = &history;
     options.cache_folder.clear();
     return options;
 }
 
 }  // namespace
 
-LoneChecker::LoneChecker(engine::Options options) : workspace_(for_one_file(std::move(options))) {}
+LoneChecker::LoneChecker(engine::Options options) : workspace_(for_one_file(std::move(options), history_)) {}
 
 Findings LoneChecker::check(const std::string& path, const ir::Source& text) {
     if (engine::kind_by_name(path) == engine::FileKind::Cpp) return {};

@@ -35,6 +35,18 @@ bool parses_alone(std::string_view line) {
     return word == "case" && !has_errors(parse_syntax("match x:\n " + program + "\n"));
 }
 
+/// Whether a line may stop in the middle of an expression. The grammar would go on with the next line, and see no
+/// error.
+bool may_be_unfinished(std::string_view line) {
+    if (line.empty() || line.ends_with("...") || line.ends_with("import *")) return false;
+    if (!is_word_byte(line.back()))
+        return std::string_view("+-*/%&|^<>=@~.").find(line.back()) != std::string_view::npos;
+    const auto length = std::find_if_not(line.rbegin(), line.rend(), is_word_byte) - line.rbegin();
+    const std::string_view word = line.substr(line.size() - static_cast<std::size_t>(length));
+    return word == "and" || word == "or" || word == "not" || word == "in" || word == "is" || word == "if" ||
+           word == "else" || word == "as" || word == "import" || word == "from" || word == "assert" || word == "del";
+}
+
 class Preparer {
 public:
     Preparer(std::string_view source, std::span<const ir::Span> sound)
@@ -68,7 +80,7 @@ private:
 
     bool is_sound(ir::Span line) const {
         const auto next = std::ranges::upper_bound(sound_, line.begin, {}, &ir::Span::begin);
-        return next != sound_.begin() && std::prev(next)->contains(line);
+        return next != sound_.begin() && std::prev(next)->contains(line) && !may_be_unfinished(shown(line));
     }
 
     void add(LogicalLine line) {

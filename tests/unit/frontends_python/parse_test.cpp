@@ -69,13 +69,31 @@ TEST(Python, LayoutDoesNotChangeTheTree) {
 }
 
 TEST(Python, ASyntaxErrorCostsOnlyItsStatement) {
-    for (const std::string bad :
-         {"y = (1 +", "y = = 2", "y = 'open", "y = 2)", "print 'a'", "if y y:\n        pass", "```"}) {
+    for (const std::string bad : {"y = (1 +", "y = = 2", "y = 'open", "y = 2)", "print 'a'", "if y y:\n        pass",
+                                  "```", "y = z.", "y = 1 +", "y =", "y = z and"}) {
         const ir::Tree tree = tree_of("def f():\n    a()\n    " + bad + "\n    b()\n\ndef g():\n    c()\n");
         ASSERT_EQ(tree.problems.size(), 1U) << bad;
         EXPECT_EQ(tree.source->line_of(tree.problems[0].span.begin), 3U) << bad;
         EXPECT_EQ(count(tree, ir::Kind::Call), 3) << bad;
         EXPECT_EQ(tree.root().children().size(), 2U) << bad;
+    }
+}
+
+TEST(Python, ALineMayEndInADotOrStar) {
+    for (const char* text :
+         {"x = 1.", "from a import *", "from a import*", "def f(): ...", "try: x = 1.\nfinally: y = 2."})
+        EXPECT_TRUE(tree_of(text).problems.empty()) << text;
+}
+
+TEST(Python, AHistoryDoesNotChangeTheTree) {
+    const std::string before = "class A:\n    def f(s, x):\n        a()\n        ";
+    const std::string typed = "for i, v in enumerate(x[1:]):\n            s.t += f'{v}' if v else {'k': v.item()}";
+    const std::string after = "\n        return x\n\ndef g():\n    c()\n";
+    History history;
+    for (std::size_t size = 0; size <= typed.size(); ++size) {
+        const std::string text = std::string(before).append(typed, 0, size).append(after);
+        const ir::Tree tree = parse(std::make_shared<ir::Source>("a.py", text), &history);
+        ASSERT_EQ(ir::dump(tree.root()), ir::dump(tree_of(text).root())) << text;
     }
 }
 
