@@ -1,5 +1,6 @@
-"""bench/ecosystem, on a repository of the test's own."""
+"""bench/ecosystem and bench/sample.py, on a repository of the test's own."""
 
+import csv
 import sys
 
 from snippets import SLOW
@@ -18,3 +19,19 @@ def test_it_shows_what_one_build_finds_and_the_other_does_not(root, program, tmp
     assert changed.returncode == 1, changed.stderr
     assert "  + train.py:7: warning[GPU401]" in changed.stdout
     assert execute(sys.executable, root / "bench/ecosystem", program, program, *options).returncode == 0
+
+
+def test_a_draw_is_repeatable_and_keeps_notes_to_the_samples_by_rule(root, program, tmp_path, write, git, execute):
+    write("train.py", SLOW)
+    git("add", "train.py")
+    git("commit", "--quiet", "--message", "Train")
+    head = git("rev-parse", "HEAD").stdout.strip()
+    pins = write("pins.tsv", f"repository\tcommit\tsampled\n{tmp_path.name}\t{head}\tyes\nabsent\t{head}\tno\n")
+    options = ("--list", pins, "--host", tmp_path.parent.as_uri(), "--checkouts", tmp_path / "checkouts")
+
+    first, second = (execute(sys.executable, root / "bench/sample.py", program, "--seed=1", *options) for _ in "12")
+    assert first.returncode == 0, first.stderr
+    assert first.stdout == second.stdout
+    rows = list(csv.DictReader(first.stdout.splitlines(), delimiter="\t"))
+    assert {row["sample"] for row in rows if row["rule"] == "GPU401"} == {"overall", "rule"}
+    assert "note" not in {row["level"] for row in rows if row["sample"] == "overall"}

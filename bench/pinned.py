@@ -1,0 +1,66 @@
+"""The public code that ecosystem.tsv pins, and a build's findings on it."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Pin(NamedTuple):
+    repository: str  # `owner/name`, or `pypi:name` for a package's wheel
+    commit: str  # or its version
+    sampled: bool
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--list", type=Path, default=Path(__file__).with_name("ecosystem.tsv"))
+    parser.add_argument("--host", default="https://github.com", help="what the repositories' names are appended to")
+    parser.add_argument("--checkouts", type=Path, default=Path.home() / ".cache/gpu-code-checker/ecosystem")
+
+
+def pins(options: argparse.Namespace) -> list[Pin]:
+    rows = csv.DictReader(options.list.read_text().splitlines(), delimiter="\t")
+    return [Pin(row["repository"], row["commit"], row.get("sampled") != "no") for row in rows]
+
+
+def run(*command: str | Path, folder: Path) -> str:
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def fetch(pin: Pin, options: argparse.Namespace) -> Path:
+    """The folder with a pin's source files, which are fetched unless it has them already."""
+    folder: Path = options.checkouts.absolute() / pin.repository.replace(":", "/")
+    done = folder / ".git" / "ecosystem-commit"
+    if done.exists() and done.read_text() == pin.commit:
+        return folder
+    folder.mkdir(parents=True, exist_ok=True)
+    run("git", "init", "--quiet", folder=folder)
+    if pin.repository.startswith("pypi:"):
+        wheel = f"{pin.repository.removeprefix('pypi:')}=={pin.commit}"
+        only_unpack = ("--no-deps", "--no-compile", "--only-binary=:all:", "--upgrade", "--target=.")
+        run(sys.executable, "-m", "pip", "install", *only_unpack, wheel, folder=folder)
+    else:
+        sources = ("*.py", "*.cu", "*.cuh", "*.cpp", "*.h", "*.hpp")
+        url = f"{options.host}/{pin.repository}"
+        run("git", "sparse-checkout", "set", "--no-cone", *sources, folder=folder)
+        run("git", "fetch", "--quiet", "--depth=1", "--filter=blob:none", url, pin.commit, folder=folder)
+        run("git", "checkout", "--quiet", "--force", pin.commit, folder=folder)
+    done.write_text(pin.commit)
+    return folder
+
+
+def findings(program: Path, folder: Path) -> list[dict[str, Any]]:
+    output = run(
+        program.resolve(), "analyze", "--isolated", "--no-cache", "--exit-zero", "--format=json", folder=folder
+    )
+    found: list[dict[str, Any]] = json.loads(output)["findings"]
+    return found
+
+
+def describe_failure(pin: Pin, error: subprocess.CalledProcessError) -> str:
+    return f"{pin.repository}: {error.cmd[0]} failed: {error.stderr.strip()}"
