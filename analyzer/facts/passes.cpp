@@ -15,23 +15,23 @@ bool is_target(Node node) {
     return node && node.parent().target() == node;
 }
 
+Node accessed_by(Node access) {
+    if (access.is(Kind::Cast) || access.is(Kind::Unary, Op::AddressOf) || access.is(Kind::Unary, Op::Dereference))
+        return access.value();
+    if (access.is(Kind::Binary, Op::Add)) return access.left();
+    if (access.is(Kind::Call) && access.arguments().empty()) return access.callee().object();
+    return access.is(Kind::Index) ? access.object() : Node();
+}
+
 Node base_of(const Facts& facts, Node access) {
     while (true) {
-        const bool is_pointer = facts.value(access).is(ValueKind::Buffer) || !facts.is_python();
-        const bool is_view =
-            access.is(Kind::Call) && access.callee().is(Kind::Member) && access.arguments().empty() && is_pointer;
-        if (access.is(Kind::Index) || (access.is(Kind::Member) && facts.is(access, Tag::View))) {
-            access = access.object();
-        } else if (access.is(Kind::Cast) || access.is(Kind::Unary, Op::AddressOf) ||
-                   access.is(Kind::Unary, Op::Dereference)) {
-            access = access.value();
-        } else if (access.is(Kind::Binary, Op::Add) && is_pointer) {
-            access = access.left();
-        } else if (is_view) {
-            access = access.callee().object();
-        } else {
-            return access;
-        }
+        // In Python, a sum or a method's result is new data unless it is an address.
+        const bool is_new_data = (access.is(Kind::Binary) || access.is(Kind::Call)) && facts.is_python() &&
+                                 !facts.value(access).is(ValueKind::Buffer);
+        const Node inner =
+            access.is(Kind::Member) && facts.is(access, Tag::View) ? access.object() : accessed_by(access);
+        if (!inner || is_new_data) return access;
+        access = inner;
     }
 }
 

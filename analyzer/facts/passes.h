@@ -36,6 +36,9 @@ private:
 /// Whether a node is assigned to, and not only read.
 bool is_target(ir::Node node);
 
+/// One step from an element or address toward the memory that holds it, by its form alone. Otherwise absent.
+ir::Node accessed_by(ir::Node access);
+
 /// `x` in `x[i][j]`, `&x[i]`, `x + i`, `x.data()` and casts of them.
 ir::Node base_of(const Facts& facts, ir::Node access);
 

@@ -1,6 +1,7 @@
 #include "analyzer/facts/storage.h"
 
 #include <algorithm>
+#include "analyzer/facts/passes.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -11,14 +12,11 @@ using ir::Op;
 
 constexpr int max_depth = 12;
 
-/// One step from an address or element toward what holds it.
+/// A storage also lies behind an address that is counted back from, and behind NumPy's `ctypes` handles.
 Node toward_storage(Node node) {
-    if (node.is(Kind::Cast) || node.is(Kind::Unary, Op::AddressOf) || node.is(Kind::Unary, Op::Dereference))
-        return node.value();
-    if (node.is(Kind::Binary, Op::Add) || node.is(Kind::Binary, Op::Subtract)) return node.left();
-    if (node.is(Kind::Call) && node.arguments().empty()) return node.callee().object();
+    if (node.is(Kind::Binary, Op::Subtract)) return node.left();
     if (node.is(Kind::Member) && (node.name() == "ctypes" || node.object().name() == "ctypes")) return node.object();
-    return node.is(Kind::Index) ? node.object() : Node();
+    return accessed_by(node);
 }
 
 bool is_true(const Facts& facts, Node node) {
