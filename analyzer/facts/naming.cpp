@@ -41,11 +41,11 @@ bool is_listed(std::string_view list, std::string_view word) {
 LoopHint hint_of(std::string_view identifier) {
     static constexpr auto hints = std::to_array<std::pair<std::string_view, LoopHint>>({
         {"epoch fold seed config configuration cfg experiment lr variant checkpoint ckpt hyperparam attempt retry "
-         "retries phase model architecture optimizer precision dtype mode method strategy strategies",
+         "retries phase model architecture optimizer precision dtype mode method strategy strategies scenario",
          LoopHint::Rounds},
         {"layer head block stage level lvl scale device gpu stream rank expert group param parameter module branch "
          "branches kernel octave depth resolution shard adapter metric task axis axes modality modalities net encoder "
-         "decoder",
+         "decoder codebook quantizer quantile ngram dims choices",
          LoopHint::Parts},
         {"batch batches minibatch minibatches loader dataloader dl chunk tile", LoopHint::Batches},
         {"step iter iteration frame token request episode", LoopHint::Steps},
@@ -56,7 +56,7 @@ LoopHint hint_of(std::string_view identifier) {
     });
     if (has_word(identifier, "batch") && has_word(identifier, "size"))
         return identifier.ends_with('s') || identifier.ends_with('S') ? LoopHint::Rounds : LoopHint::Samples;
-    if (has_word(identifier, "adapter")) return LoopHint::Parts;
+    if (has_word(identifier, "adapter") || identifier.ends_with("per_layer")) return LoopHint::Parts;
     LoopHint found = LoopHint::None;
     any_word(identifier, [&](std::string_view word) {
         const auto* const row =
@@ -131,7 +131,11 @@ LoopHint hint_of(Node loop) {
     if (over == LoopHint::Batches && each == LoopHint::Samples &&
         !mentions(loop.child(1), "loader dataloader dl batches"))
         return each;
-    if (over == LoopHint::Batches || each == LoopHint::None) return over;
+    // `for batch_size in batch_sizes`, and `for step, t in enumerate(timesteps)`
+    const bool tries_sizes = over == LoopHint::Rounds && mentions(loop.target(), "size");
+    if (over == LoopHint::Batches || each == LoopHint::None || tries_sizes ||
+        (over == LoopHint::Time && each == LoopHint::Steps))
+        return over;
     return each;
 }
 

@@ -55,6 +55,8 @@ void check_cat_in_loop(const Facts& facts, Report& report) {
                    !facts.value(target.object()).instance_of()) {
             continue;
         }
+        // `part.data = cat([extra, part.data])` grows each part once.
+        if (scope && target.is(Kind::Member) && facts::Passes(facts, scope).varies(target)) continue;
         if (!scope) scope = join.function_or_root();
         const auto reads_whole = [&](Node use) {
             return use != piece && ir::same_code(use, target) && reads_data(facts, use);

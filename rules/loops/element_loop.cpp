@@ -10,6 +10,19 @@
 namespace gpucheck::rules {
 namespace {
 
+/// `scales[i] * image`: the element only rides along with work on a whole tensor, and costs nothing of its own.
+bool is_broadcast(const Facts& facts, const ItemLoop& items, Node element) {
+    while (element.parent().is(Kind::Binary) &&
+           !facts.value(element.parent().child(element.parent().left() == element ? 1 : 0)).is_tensor())
+        element = element.parent();
+    const Node user = element.parent();
+    if (!user.is(Kind::Binary) || user.statement().condition().contains(user)) return false;
+    const Node other = user.left() == element ? user.right() : user.left();
+    const auto is_own = [&](Node definition) { return items.passes().loop().body().contains(definition); };
+    return other.is(Kind::Name) && facts.on_device(other) && facts.value(other).rank != 0 && !items.access(other) &&
+           std::ranges::none_of(facts.definitions(other), is_own);
+}
+
 void check_loop(const Facts& facts, Node loop, Report& report) {
     const auto items = ItemLoop::of(facts, loop);
     if (!items) return;
@@ -18,7 +31,7 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
         std::ranges::any_of(items->accesses(), [](const Access& access) { return access.certain && !access.scalar; });
     const auto scalar = std::ranges::find_if(items->accesses(), [&](const Access& access) {
         return access.scalar && (access.certain || (!has_rows && !items->is_ragged())) &&
-               facts.guard(access.node) == facts::Guard::None;
+               facts.guard(access.node) == facts::Guard::None && !is_broadcast(facts, *items, access.node);
     });
     if (scalar == items->accesses().end() || items->is_stepping()) return;
     const bool writes = facts::is_target(scalar->node);

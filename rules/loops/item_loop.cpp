@@ -71,6 +71,8 @@ bool is_read_as_row(const Facts& facts, Node node, unsigned depth = 0) {
                user.callee().name() != "item";
     if (depth > 3) return false;
     if (user.is(Kind::Binary)) return is_read_as_row(facts, user, depth + 1);
+    // One of several results of a call.
+    if (user.is(Kind::Collection)) return facts::is_target(node) && node.statement().value().is(Kind::Call);
     if (!user.is(Kind::Assign)) return false;
     if (user.target() == node)
         return facts.value(user.value()).rank > 0 ||
@@ -117,11 +119,14 @@ Node ItemLoop::iterated_tensor(Node name) const {
             !facts_->value(source).has({Trait::ModelOutput, Trait::Uncertain}))
             return source;
         if (facts_->value(source).is_numeric_array() && is_read_as_item(name)) return source;
+        // A list has no `to`, so a batch that was moved whole is a tensor.
+        if (facts_->on_device(source) && !facts_->value(source).has({Trait::ModelOutput, Trait::MaybeNumber}) &&
+            results_in(*facts_, facts_->resolve(source), Result::Moved))
+            return source;
     }
     return {};
 }
 
-/// Whether an index is a number that follows the loop, or a window such as `i:i + k` that slides by one.
 bool ItemLoop::picks_one(Node index) const {
     if (index.is(Kind::Slice)) {
         const auto slides = [&](Node bound) {

@@ -27,6 +27,8 @@ public:
     const std::vector<Access>& accesses() const { return accesses_; }
     /// The element or row of any tensor or array that an expression is, if it is one.
     std::optional<Access> access(Node node) const;
+    /// Whether an index is a number that follows the loop, or a window such as `i:i + k` that slides by one.
+    bool picks_one(Node index) const;
     /// Whether each pass is a step of something larger: it runs a network, or advances a state of whole tensors.
     bool is_stepping() const;
     /// Whether a pass needs what an earlier one computed, sums and collections aside.
@@ -38,7 +40,6 @@ public:
 private:
     ItemLoop(const Facts& facts, Node loop);
     Node iterated_tensor(Node name) const;
-    bool picks_one(Node index) const;
     Access describe(Node node, Node tensor, std::size_t indices) const;
     bool only_accumulates(Node read) const;
 

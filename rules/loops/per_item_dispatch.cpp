@@ -5,6 +5,7 @@
 #include "analyzer/facts/naming.h"
 #include "fixers/rewrite_loop.h"
 #include "rules/check.h"
+#include "rules/loops/batching.h"
 #include "rules/loops/item_loop.h"
 
 namespace gpucheck::rules {
@@ -34,8 +35,14 @@ bool maps_item(const ItemLoop& items, Node call) {
 Node model_per_sample(const Facts& facts, const ItemLoop& items, LoopHint hint) {
     const Node loop = items.passes().loop();
     const Value item = facts.value(loop.target());
-    const bool over_samples = hint == LoopHint::Samples || facts.loop_kind(loop) == LoopKind::Items ||
-                              facts.effects(loop.body()).has(Effect::OneSample);
+    const bool over_samples = hint == LoopHint::Samples || facts.loop_kind(loop) == LoopKind::Items;
+    // Where nothing else shows what the loop runs over, a seed or the number of an episode is no sample.
+    const auto takes_one_sample = [&](Node call) {
+        return facts.effects(loop.body()).has(Effect::OneSample) &&
+               std::ranges::any_of(call.arguments(), [&](Node argument) {
+                   return items.passes().varies(argument) && !facts.value(argument).is(ValueKind::Number);
+               });
+    };
     // Samples lie along the first axis. Items with a random generator each are kept apart on purpose.
     const auto is_on_later_axis = [](const Access& access) {
         return access.node.indices()[0].is(Kind::Slice) && access.node.indices()[0].subtree().size() == 1;
@@ -52,7 +59,8 @@ Node model_per_sample(const Facts& facts, const ItemLoop& items, LoopHint hint) 
             !maps_item(items, call))
             return false;
         if (facts.value(call).instance_of()) return false;
-        return (over_samples || (item.is(ValueKind::String) && runs(facts, call, Effect::Generate))) &&
+        return (over_samples || takes_one_sample(call) ||
+                (item.is(ValueKind::String) && runs(facts, call, Effect::Generate))) &&
                !carries(call) && facts.guard(call) == facts::Guard::None;
     });
 }
@@ -71,7 +79,10 @@ Node operation_per_row(const Facts& facts, const ItemLoop& items) {
                                   ? facts.does(node, Effect::Launch)
                                   : runs(facts, node, Effect::Launch) ||
                                         (!facts.targets(node).empty() && runs(facts, node, Effect::Upload));
-        return computes && !delivers && items.passes().varies(node) && facts.guard(node) == facts::Guard::None;
+        // What cannot be seen may not take a batch, unless its results make one.
+        const bool is_unseen = node.is(Kind::Call) && facts.api(node) == nullptr && facts.targets(node).empty();
+        return computes && (!is_unseen || is_stacked(facts, node)) && !delivers && items.passes().varies(node) &&
+               facts.guard(node) == facts::Guard::None;
     });
 }
 
@@ -95,20 +106,6 @@ Node launch_per_row(const Facts& facts, const ItemLoop& items) {
                    facts::hint_of(loop) != LoopHint::Steps;
         });
     });
-}
-
-/// Whether a value that one pass makes ends up in `torch.stack`.
-bool is_stacked(const Facts& facts, Node value, unsigned depth = 0) {
-    const Node user = value.parent();
-    const auto later = [&](Node definition) {
-        return std::ranges::any_of(facts.uses(definition),
-                                   [&](Node use) { return use != value && is_stacked(facts, use, depth + 1); });
-    };
-    if (depth > 3) return false;
-    if (facts.is(user, Tag::Stack)) return depth > 0 && facts.value(user).is_tensor() && !facts.on_host(user);
-    if (user.is(Kind::Yield)) return is_stacked(facts, user.enclosing(Kind::Comprehension), depth + 1);
-    if (user.is(Kind::Assign, Op::None) && user.target().is(Kind::Name)) return later(user.target());
-    return facts.is(user, Tag::Append) && std::ranges::any_of(facts.definitions(user.callee().object()), later);
 }
 
 Node unknown_stacked(const Facts& facts, const ItemLoop& items) {
@@ -141,7 +138,7 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
         if (!work && hint != LoopHint::Steps) work = launch_per_row(facts, *items);
         const bool certain = static_cast<bool>(work);
         if (!work) work = unknown_stacked(facts, *items);
-        if (!work || items->feeds_itself()) continue;
+        if (!work || items->feeds_itself() || resists_batching(facts, *items, work)) continue;
         Draft& draft = report.add(
             loop,
             fmt::format("This loop runs {} once per item{}", quote(work), certain ? "" : ", and stacks the results"),

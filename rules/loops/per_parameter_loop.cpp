@@ -2,14 +2,29 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/foreach.h"
 #include "rules/check.h"
 
 namespace gpucheck::rules {
 
+namespace {
+
+bool is_fallback(Node loop) {
+    const Node branch = loop.enclosing(Kind::If);
+    return facts::has_word(loop.function_or_root().name().str(), "single") ||
+           (branch.otherwise().contains(loop) && facts::mentions(branch.condition(), "foreach"));
+}
+
+}  // namespace
+
 void check_per_parameter_loop(const Facts& facts, Report& report) {
+    // A file that also has the `foreach` form keeps the loop for where that cannot be used.
+    const bool has_foreach =
+        std::ranges::any_of(facts.all(Kind::Call), [&](Node call) { return facts.is(call, Tag::Foreach); });
     for (const Node loop : facts.all(Kind::Loop)) {
+        if (has_foreach && is_fallback(loop)) continue;
         const auto is_parameter = [&](Node name) {
             return name.is(Kind::Name) && facts.value(name).has(Trait::Parameter) && facts.on_device(name);
         };

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/edit.h"
 #include "rules/check.h"
 
 namespace gpucheck::rules {
 namespace {
+
+constexpr std::string_view relieving_memory = "clear cleanup empty memory mem vram offload";
 
 /// Memory is freed after the `except`, because the exception keeps the failed pass's tensors alive.
 bool follows_failure(const Facts& facts, Node call) {
@@ -67,7 +70,7 @@ std::optional<findings::Fix> fix(const Facts& facts, Node call) {
 void check_empty_cache_in_loop(const Facts& facts, Report& report) {
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, {Effect::ReleaseCache, Effect::CollectGarbage}) || !facts.is_hot(call) ||
-            follows_failure(facts, call))
+            follows_failure(facts, call) || facts::is_opted_into(facts, call, relieving_memory))
             continue;
         const facts::Effects step = facts.step_effects(call);
         const bool collects = facts.does(call, Effect::CollectGarbage);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/no_grad.h"
 #include "rules/check.h"
@@ -9,11 +10,13 @@
 namespace gpucheck::rules {
 namespace {
 
+bool switches_gradient_off(const Facts& facts, Node assign) {
+    return assign.target().name() == "requires_grad" && facts.value(assign.value()).integer() != 1;
+}
+
 /// Weights that need no gradient make no graph, and which ones a loop freezes cannot be told.
 bool freezes_parameters(const Facts& facts) {
-    const auto freezes = [&](Node node) {
-        return node.target().name() == "requires_grad" && facts.value(node.value()).integer() != 1;
-    };
+    const auto freezes = [&](Node node) { return switches_gradient_off(facts, node); };
     const auto calls_freeze = [&](Node call) {
         return facts.is(call, Tag::Freezes) && call.argument(0, "requires_grad") &&
                facts.value(call.argument(0, "requires_grad")).integer() != 1 &&
@@ -23,17 +26,32 @@ bool freezes_parameters(const Facts& facts) {
            std::ranges::any_of(facts.all(Kind::Call), calls_freeze);
 }
 
-bool is_evaluation(const Facts& facts, Node call) {
+Node model_of(const Facts& facts, Node call) {
     const Node callee = call.callee();
-    const Node model = callee.is(Kind::Member) && !facts.value(callee).is(ValueKind::Module) &&
-                               facts.value(callee.object()).is(ValueKind::Module)
-                           ? callee.object()
-                           : callee;
+    return callee.is(Kind::Member) && !facts.value(callee).is(ValueKind::Module) &&
+                   facts.value(callee.object()).is(ValueKind::Module)
+               ? callee.object()
+               : callee;
+}
+
+/// `freeze(model.parameters())`, or a loop over them that switches their gradients off.
+bool is_frozen(const Facts& facts, Node model) {
+    return std::ranges::any_of(facts.all(Kind::Call), [&](Node call) {
+        if (call.callee().name() != "parameters" || !ir::same_code(call.callee().object(), model)) return false;
+        const Node user = call.parent();
+        const auto freezes = [&](Node statement) { return switches_gradient_off(facts, statement); };
+        return user.is(Kind::Loop) ? std::ranges::any_of(user.body().children(), freezes)
+                                   : facts::has_word(user.callee().name().str(), "freeze");
+    });
+}
+
+bool is_evaluation(const Facts& facts, Node call) {
     const auto sets_eval = [&](Node other) {
         return facts.does(other, Effect::EvalMode) && other.precedes(call) &&
                facts.function(other) == facts.function(call);
     };
-    return facts.value(model).has(Trait::Eval) || std::ranges::any_of(call.function_or_root().subtree(), sets_eval);
+    return facts.value(model_of(facts, call)).has(Trait::Eval) ||
+           std::ranges::any_of(call.function_or_root().subtree(), sets_eval);
 }
 
 }  // namespace
@@ -56,8 +74,11 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
         if (facts.api(call) != nullptr && call.callee().object().name() == "self") continue;
         const bool evaluates = is_evaluation(facts, call);
         if (!evaluates && (!facts.is_hot(call) || facts.fates(call).has(Fate::Escapes) || freezes)) continue;
-        // Where the output is lost sight of, a `backward` close by may well be its own.
-        if (facts.fates(call).has(Fate::Escapes) &&
+        if (freezes && is_frozen(facts, model_of(facts, call))) continue;
+        // Where the output is lost sight of, or is dropped because hooks collect what is wanted, a `backward` close by
+        // may well be its own.
+        const bool is_dropped = call.statement() == call || call.statement().object() == call;
+        if ((facts.fates(call).has(Fate::Escapes) || is_dropped) &&
             facts.effects(call.enclosing(Kind::Loop) ? call.enclosing(Kind::Loop) : call.function_or_root())
                 .has(Effect::Backward))
             continue;

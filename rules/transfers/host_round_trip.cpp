@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/stay_on_device.h"
 #include "rules/check.h"
@@ -74,6 +75,17 @@ Node download_into(const Facts& facts, Node upload) {
     return {};
 }
 
+/// One remark on offloading covers a run of statements that each download.
+bool is_offloaded(const Facts& facts, Node download) {
+    bool offloads = false;
+    for (const Node statement : download.statement().parent().children()) {
+        offloads = facts.does(statement.value(), Effect::Download) &&
+                   (offloads || facts::offloads_on_purpose(facts, statement));
+        if (statement == download.statement()) break;
+    }
+    return offloads || facts::offloads_on_purpose(facts, download);
+}
+
 void check_kernel_arguments(const Facts& facts, Node launch, Report& report) {
     if (!facts.does(launch, Effect::Kernel) || !launch.callee().is(Kind::Index) || !facts.is_hot(launch)) return;
     for (const Node argument : launch.arguments()) {
@@ -98,7 +110,7 @@ void check_host_round_trip(const Facts& facts, Report& report) {
         unsigned budget = 200;
         Node download = download_behind(facts, copied_from(facts, call), budget);
         if (!download && copied_to(facts, call)) download = download_into(facts, call);
-        if (!download || !facts.is_hot(download)) continue;
+        if (!download || !facts.is_hot(download) || is_offloaded(facts, download)) continue;
         report
             .add(download, fmt::format("{} goes to the host only to be sent back", quote(copied_from(facts, download))),
                  "Keep it on the device, and do the work there")

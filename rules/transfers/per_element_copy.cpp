@@ -5,6 +5,7 @@
 #include "fixers/copy_once.h"
 #include "fixers/dataset_on_device.h"
 #include "rules/check.h"
+#include "rules/loops/batching.h"
 #include "rules/loops/item_loop.h"
 #include "rules/transfers/transfer.h"
 
@@ -37,9 +38,16 @@ bool copies_one_item(const Facts& facts, const ItemLoop& items, Node call) {
         source = facts.operand(source, 0);
     // Saving or plotting each item takes far longer than copying it.
     if (effects.has(Effect::Output) && effects.has(Effect::HostOnly)) return false;
+    // Moving each item, and no more, is what one does with a list, whatever the code does with it elsewhere.
+    if (call.parent().is(Kind::Yield) && facts.does(call, Effect::Upload) && facts.value(call).has(Trait::Assumed) &&
+        !is_stacked(facts, call))
+        return false;
     const Node resolved = facts.resolve(source);
+    const Node stored_in = call.parent().is(Kind::Assign, Op::None) ? call.parent().target() : Node();
+    const bool fills_row = facts.does(call, Effect::Upload) && facts.on_device(stored_in.object()) &&
+                           stored_in.is(Kind::Index) && items.access(stored_in) && items.passes().varies(source);
     return !effects.has({Effect::RunsModel, Effect::Backward, Effect::Inference}) && !items.is_stepping() &&
-           items.access(items.passes().loop().contains(resolved) ? resolved : source);
+           (fills_row || items.access(items.passes().loop().contains(resolved) ? resolved : source));
 }
 
 }  // namespace

@@ -113,6 +113,9 @@ void check_benchmark_without_warmup(const Facts& facts, Report& report) {
             const std::vector<Event> work = main_work(timer.timed());
             if (work.empty() || std::ranges::any_of(timer.timed(), shows_real_work) || is_in_real_work(facts, start))
                 continue;
+            // The time of the first run may be just what is asked for.
+            if (facts::has_word(timer.difference.statement().text(), "compilation compile warmup cold startup"))
+                continue;
             if (discards_first_pass(facts, start) || ran_before(facts, start, work, 0)) continue;
             report
                 .add(start,

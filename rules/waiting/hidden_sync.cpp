@@ -1,53 +1,75 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/defer_read.h"
 #include "rules/check.h"
-#include "rules/transfers/transfer.h"
 #include "rules/waiting/host_reads.h"
+#include "rules/waiting/needed_reads.h"
 
 namespace gpucheck::rules {
 namespace {
 
-bool ends_loop(Node block) {
-    const Node last = block.children().back();
-    return last.is(Kind::Jump, Op::Break) || (last.is(Kind::Jump, Op::Return) && block.enclosing(Kind::Loop));
+/// Reads that one remedy removes. The first is reported.
+using Cause = std::vector<const HostRead*>;
+
+constexpr std::ptrdiff_t nearby = 32;
+
+Node without_negation(Node mask) { return mask.is(Kind::Unary, Op::Invert) ? mask.value() : mask; }
+
+/// Selections by one mask or in one statement, and tests of one variable.
+bool has_same_cause(const Facts& facts, const HostRead& a, const HostRead& b) {
+    if (a.selects != b.selects || a.node.function_or_root() != b.node.function_or_root() ||
+        a.node.enclosing(Kind::Loop) != b.node.enclosing(Kind::Loop) || facts::exclusive(a.node, b.node))
+        return false;
+    if (a.selects && a.node.statement() == b.node.statement()) return true;
+    if (!a.selects && (!a.node.is(Kind::Name) || !b.node.is(Kind::Name))) return false;
+    const Node first = without_negation(a.value);
+    const Node second = without_negation(b.value);
+    return ir::same_code(first, second) && facts.definitions(first) == facts.definitions(second);
 }
 
-/// Whether a value decides if its loop goes on, at once or through variables.
-bool is_stop_test(const Facts& facts, Node node, unsigned depth = 0) {
-    const Node statement = node.statement();
-    if (statement.condition().contains(node))
-        return statement.is(Kind::Loop) || ends_loop(statement.body()) || ends_loop(statement.otherwise());
-    if (depth > 1) return false;
-    const auto tests = [&](Node use) { return is_stop_test(facts, use, depth + 1); };
-    if (const Node filled = facts::base_of(facts, copied_to(facts, node))) {
-        return std::ranges::any_of(node.enclosing(Kind::Loop).subtree(), [&](Node use) {
-            return !node.contains(use) && ir::same_code(use, filled) && use.statement().condition().contains(use) &&
-                   tests(use);
-        });
+std::vector<Cause> group_by_cause(const Facts& facts, const std::vector<HostRead>& reads) {
+    std::vector<Cause> causes;
+    for (const HostRead& read : reads) {
+        const auto shares = [&](const Cause& cause) {
+            return has_same_cause(facts, *cause.front(), read) || has_same_cause(facts, *cause.back(), read);
+        };
+        const auto same = std::find_if(causes.end() - std::min(std::ssize(causes), nearby), causes.end(), shares);
+        (same == causes.end() ? causes.emplace_back() : *same).push_back(&read);
     }
-    return statement.is(Kind::Assign, Op::None) && statement.target().is(Kind::Name) &&
-           std::ranges::any_of(facts.uses(statement.target()), tests);
+    return causes;
 }
 
-/// Inference has to hand its results over.
-bool delivers_output(const Facts& facts, const HostRead& read, const std::vector<HostRead>& all) {
-    if (facts.heat(read.node) != Heat::Step) return false;
-    if (facts.always(read.node, Context::Request)) return true;
-    const Node function = read.node.function_or_root();
-    const Node loop = read.node.enclosing(Kind::Loop);
-    const facts::Effects here = facts.effects(loop ? loop.body() : function);
-    if (here.has(Effect::Backward) || facts.sometimes(read.node, Context::Forward)) return false;
-    const bool infers = here.has({Effect::RunsModel, Effect::Inference});
-    if (read.bulk)
-        return infers ||
-               (facts.value(read.value).has(Trait::Computed) && !facts.step_effects(read.node).has(Effect::Backward)) ||
-               here.has({Effect::Output, Effect::HostOnly});
-    const auto is_here = [&](const HostRead& other) { return function.contains(other.node); };
-    return infers && !loop && facts.value(read.value).has(Trait::Computed) && std::ranges::count_if(all, is_here) == 1;
+std::string remedy_for_selection(const Facts& facts, const Cause& cause) {
+    const HostRead& read = *cause[0];
+    if (const Node loop = facts::repeating_loop(read.node)) {
+        const facts::Passes passes(facts, loop);
+        if (passes.is_invariant(read.value)) return "Find the indices once, before the loop, and index with those";
+        if (facts.heat(read.node) == Heat::Inner && passes.varies(read.value))
+            return "Select for all passes at once, before the loop, and split the result by counts that are read once";
+    }
+    if (cause.size() > 1) return "Find the indices once, with `nonzero`, and index with those";
+    return "Keep the full size, with `torch.where`, `masked_scatter` or the mask as a weight";
+}
+
+std::string remedy(const Facts& facts, const Cause& cause) {
+    const HostRead& read = *cause[0];
+    if (read.selects) return remedy_for_selection(facts, cause);
+    const Node loop = facts::repeating_loop(read.node);
+    if (facts.on_device(loop.iterable()) && !read.bulk && !facts.value(loop.iterable()).has(Trait::Uncertain)) {
+        const facts::Passes passes(facts, loop);
+        const Node tested = read.value.is(Kind::Binary) ? read.value.left() : read.value;
+        if (passes.is_variable(facts.resolve(tested)) ||
+            passes.is_variable(facts::base_of(facts, facts.resolve(tested))))
+            return fmt::format("Read {} once, with `.tolist()`, and loop over that", quote(loop.iterable()));
+    }
+    if (read.node.statement().condition().contains(read.node))
+        return "Choose on the device, with `torch.where`, or test a value that the host already has";
+    return "Keep the value on the device, and read it once after the loop or every few steps";
 }
 
 }  // namespace
@@ -55,25 +77,25 @@ bool delivers_output(const Facts& facts, const HostRead& read, const std::vector
 void check_hidden_sync(const Facts& facts, Report& report) {
     const std::vector<HostRead> reads = hot_host_reads(facts);
     std::uint32_t last_line = 0;
-    for (const HostRead& read : reads) {
+    for (const Cause& cause : group_by_cause(facts, reads)) {
+        const HostRead& read = *cause[0];
         const std::uint32_t line = facts.source().line_of(read.node.span().begin);
-        if (line == last_line ||
-            (!read.bulk && !(read.node.is(Kind::Index) && read.node.statement().is(Kind::Assign)) &&
-             is_stop_test(facts, read.node)) ||
-            delivers_output(facts, read, reads))
-            continue;
+        const auto needed = [&](const HostRead* one) { return is_needed(facts, *one, reads); };
+        if (line == last_line || std::ranges::any_of(cause, needed)) continue;
         last_line = line;
         const bool inner = facts.heat(read.node) == Heat::Inner;
         const std::string_view joint = read.how.ends_with(" it") ? "" : ", which";
-        report
-            .add(read.node,
-                 fmt::format("{} {}{} makes the host wait for the GPU {}", quote(read.node), read.how, joint,
-                             inner ? "many times a step" : "on every step"),
-                 "Keep the value on the device, and read it once after the loop or every few steps")
-            .level(inner ? Level::Warning : Level::Note)
+        Draft& draft = report.add(read.node,
+                                  fmt::format("{} {}{} makes the host wait for the GPU {}", quote(read.node), read.how,
+                                              joint, inner ? "many times a step" : "on every step"),
+                                  remedy(facts, cause));
+        draft.level(inner ? Level::Warning : Level::Note)
             .because_placed(read.value)
             .because_hot()
             .fix(fixers::defer_read(facts, read.node));
+        for (const HostRead* const again : std::span(cause).subspan(1)) {
+            if (facts.source().line_of(again->node.span().begin) != line) draft.because(again->node, "and again here");
+        }
     }
 }
 

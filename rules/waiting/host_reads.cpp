@@ -5,6 +5,7 @@
 
 #include "analyzer/facts/buffers.h"
 #include "analyzer/facts/passes.h"
+#include "analyzer/facts/selections.h"
 #include "rules/transfers/transfer.h"
 
 namespace gpucheck::rules {
@@ -54,7 +55,15 @@ std::optional<HostRead> read_by_call(const Facts& facts, Node call) {
                    : std::nullopt;
     const Node value = facts.operand(call, 0);
     if (facts.on_device(call) && !facts.does(call, Effect::Upload))
-        return HostRead{call, value, "needs a size that only the device knows"};
+        return HostRead{.node = call,
+                        .value = call.callee().name() == "masked_select" ? facts.operand(call, 1) : value,
+                        .how = "needs a size that only the device knows",
+                        .selects = facts::is_selection(facts, call) && facts.api(call) != nullptr &&
+                                   facts.api(call)->result != library::Result::DataTensor};
+    // `x.to(y.device)` brings two tensors together, wherever that is.
+    if (facts.does(call, Effect::Download) && call.positional(0).is(Kind::Member) &&
+        call.positional(0).name() == "device")
+        return std::nullopt;
     if (facts.is(call, Tag::Scalar) && facts.value(value).has(Trait::MaybeNumber) &&
         !facts.value(value).has(Trait::Computed))
         return std::nullopt;
@@ -74,7 +83,11 @@ std::optional<HostRead> read_by_index(const Facts& facts, Node index) {
         const bool fills =
             index.parent().is(Kind::Assign, Op::None) && facts::is_target(index) &&
             !(facts.value(index.parent().value()).is_tensor() && facts.value(index.parent().value()).rank != 0);
-        if (by_mask && !fills) return HostRead{index, key, "selects by a mask, whose count only the device knows"};
+        if (by_mask && !fills)
+            return HostRead{.node = index,
+                            .value = key,
+                            .how = "selects by a mask, whose count only the device knows",
+                            .selects = true};
         if (facts.value(index.object()).is_sequence() && is_device_tensor(facts, key))
             return HostRead{index, key, "indexes a list by a device value"};
         for (const Node bound : key.is(Kind::Slice) ? key.children() : ir::Nodes()) {

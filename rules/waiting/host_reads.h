@@ -12,6 +12,7 @@ struct HostRead {
     Node value;
     std::string_view how;  ///< Completes "`code` ...", such as "tests a device value".
     bool bulk = false;     ///< A whole tensor is fetched.
+    bool selects = false;  ///< Only the number of the selected items is.
 };
 
 /// Those of a unit's hot code, in order.

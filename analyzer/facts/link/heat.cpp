@@ -26,6 +26,12 @@ Warmth inside_loop(const Warmth& outer, LoopKind kind, RegionRef loop, bool sets
     return outer;
 }
 
+/// A loop that calls such a function, and is not known to run over batches, runs over configurations.
+bool is_whole_run(const Index& index, FunctionRef function) {
+    return index.unit(function).is_python() &&
+           has_word(short_name(index[function]).str(), "validation benchmark experiment export");
+}
+
 bool hotter(const Warmth& a, const Warmth& b) {
     return std::tuple(a.heat, a.definite) > std::tuple(b.heat, b.definite);
 }
@@ -60,7 +66,7 @@ void spread_heat(Linked& linked) {
         // cold.
         for (const TermRef call : facts.is_entry || facts.is_cached ? std::span<const TermRef>() : facts.callers) {
             const Warmth& site = linked.regions[index.region_of(call).index].warmth;
-            if (!hotter(site, own)) continue;
+            if (!hotter(site, own) || (!site.definite && is_whole_run(index, function))) continue;
             own = site;
             facts.hot_caller = call;
         }

@@ -53,7 +53,8 @@ std::optional<LoopKind> kind_by_value(const Linked& linked, TermRef iterable) {
     const library::Api* const row = linked.api(source);
     if (over.has(Trait::Sized) && !over.has(Trait::Configurable) && over.number <= few && over.number > 0)
         return LoopKind::Few;
-    if (measured.is(ValueKind::Loader) || over.has(Trait::Chunked)) return LoopKind::Batches;
+    if (measured.is(ValueKind::Loader) || (over.has(Trait::Chunked) && !measured.is(ValueKind::Module)))
+        return LoopKind::Batches;
     if (row != nullptr &&
         (row->result == Result::Items || row->result == Result::Values || row->result == Result::Keys))
         return LoopKind::Parts;
@@ -81,22 +82,29 @@ bool selects_device(const Linked& linked, RegionRef loop) {
     return false;
 }
 
+const Value& runs_over(const Linked& linked, RegionRef loop) {
+    return linked.value(source_of(linked, linked.index.unit(loop).ref(linked.index[loop].term)));
+}
+
 LoopKind classify(const Linked& linked, RegionRef ref) {
     const Region& region = linked.index[ref];
     const RegionFacts& facts = linked.regions[ref.index];
     const std::optional<LoopKind> by_value = kind_by_value(linked, linked.index.unit(ref).ref(region.term));
     const bool works = facts.effects.has({Effect::Launch, Effect::Upload, Effect::Download, Effect::RunsModel});
     if (facts.steps_optimizer && by_value != LoopKind::Parts) return LoopKind::Batches;
-    const bool over_loader =
-        by_value == LoopKind::Batches &&
-        linked.value(source_of(linked, linked.index.unit(ref).ref(region.term))).is(ValueKind::Loader);
+    const Value& over = runs_over(linked, ref);
+    const bool over_loader = over.is(ValueKind::Loader);
     if (facts.holds_steps && !over_loader && by_value != LoopKind::Items && by_value != LoopKind::Parts)
         return LoopKind::Rounds;
     if (by_value == LoopKind::Items && region.hint == LoopHint::Parts) return LoopKind::Parts;
     if (by_value == LoopKind::Batches && !over_loader && !works) return LoopKind::Other;
     if (by_value) return *by_value;
     const bool sweeps = region.hint == LoopHint::Doubling && facts.effects.has({Effect::Clock, Effect::RecordEvent});
-    if (region.hint == LoopHint::Rounds || sweeps) return LoopKind::Rounds;
+    // `batches` that are numbers are sizes to try.
+    const bool tries_sizes = region.hint == LoopHint::Batches && over.is_sequence() &&
+                             linked.store.item(over).is(ValueKind::Number) &&
+                             !linked.store.item(over).has({Trait::Counter, Trait::Uncertain});
+    if (region.hint == LoopHint::Rounds || sweeps || tries_sizes) return LoopKind::Rounds;
     if (selects_device(linked, ref)) return LoopKind::Parts;
     if (region.hint == LoopHint::Parts) return LoopKind::Parts;
     if (!works) return LoopKind::Other;
@@ -122,8 +130,12 @@ void classify_loops(Linked& linked) {
         for (TermId id(0); id.index < unit.summary->terms.size(); ++id.index) {
             // `autograd.grad` gives a derivative, which is no step of training.
             const TermFacts& term = linked.terms[unit.ref(id).index];
-            if (term.effects.has({Effect::Step, Effect::Backward, Effect::ZeroGrad}) && !term.value.is_tensor())
-                linked.regions[unit.ref(unit.term(id).region).index].steps_optimizer = true;
+            if (!term.effects.has({Effect::Step, Effect::Backward, Effect::ZeroGrad}) || term.value.is_tensor())
+                continue;
+            // An epoch may clear the gradients before its steps, so that counts only where no step is seen.
+            RegionFacts& region = linked.regions[unit.ref(unit.term(id).region).index];
+            if (!term.effects.has(Effect::ZeroGrad) || !region.effects.has({Effect::Step, Effect::Backward}))
+                region.steps_optimizer = true;
         }
     }
     // Inner regions come later in a function, so going backwards settles each before the one round it.
@@ -139,7 +151,8 @@ void classify_loops(Linked& linked) {
             if (is_loop) inner.loop = classify(linked, ref);
             if (inner.rare) continue;
             const bool is_steps = is_loop && inner.loop == LoopKind::Batches &&
-                                  (inner.steps_optimizer || inner.effects.has(Effect::RunsModel));
+                                  (inner.steps_optimizer || inner.effects.has(Effect::RunsModel) ||
+                                   runs_over(linked, ref).is(ValueKind::Loader));
             outer.holds_steps = outer.holds_steps || inner.holds_steps || is_steps;
             outer.steps_optimizer = outer.steps_optimizer || (inner.steps_optimizer && !is_steps);
         }

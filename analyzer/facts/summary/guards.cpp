@@ -132,6 +132,9 @@ GuardReading GuardReader::read(Node condition, bool outcome) const {
         if (left.guard == Guard::Once || left.guard == Guard::Periodic) return left;
         return right.guard == Guard::Periodic ? right : GuardReading();
     }
+    // `if 0:` switches code off.
+    if (outcome && condition.is(Kind::Literal) && condition.name() == "0" && !condition.has(ir::Flag::Macro))
+        return {Guard::Flag};
     if (is_period(condition)) return outcome ? GuardReading() : GuardReading{Guard::Periodic, condition.left()};
     if (condition.is(Kind::Binary)) return read_comparison(condition, outcome);
     if (outcome && is_switch(condition)) return {Guard::Flag};
@@ -143,7 +146,9 @@ GuardReading GuardReader::read(Node condition, bool outcome) const {
 
 Guard guard_of_exit(Node block) {
     const Node last = block.children().back();
-    if (last.is(Kind::Jump, Op::Raise)) return Guard::Error;
+    const bool only_warns =
+        block.children().size() <= 2 && has_word(block.child(0).callee().name().str(), "warn warning deprecate");
+    if (last.is(Kind::Jump, Op::Raise) || only_warns) return Guard::Error;
     const bool is_c = last.callee().has(ir::Flag::NonLocal) && !library::is_listed(last.callee().name());
     const ir::Symbol name = is_c ? library::qualify(ir::Symbol("std"), last.callee().name()) : last.callee().name();
     const library::Api* const called = last.is(Kind::Call) ? library::find(name) : nullptr;

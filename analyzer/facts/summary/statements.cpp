@@ -4,6 +4,7 @@
 #include "analyzer/facts/counted.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/summary/summarizer.h"
+#include "analyzer/library/words.h"
 
 namespace gpucheck::facts {
 
@@ -15,6 +16,23 @@ using ir::Op;
 namespace {
 
 bool leaves(Node block) { return block.children().back().is(Kind::Jump) && block.children().back().op() != Op::Pass; }
+
+bool probes_for_tensor(Node condition) {
+    return condition.callee().name() == "hasattr" &&
+           library::lists("numpy cpu detach item tolist", condition.positional(1).name().str());
+}
+
+/// `x` in `if isinstance(x, Tensor): x = x.cpu().numpy()`, which is no tensor on the other path either.
+Node taken_off_device(Node branch) {
+    const Node test = branch.condition();
+    const bool tests_for_tensor = probes_for_tensor(test) || test.callee().name().str().ends_with("_tensor") ||
+                                  (test.callee().name() == "isinstance" && test.positional(1).name() == "Tensor");
+    const Node name = tests_for_tensor && test.positional(0).is(Kind::Name) ? test.positional(0) : Node();
+    const auto converts = [&](Node statement) {
+        return ir::same_code(statement.target(), name) && mentions(statement.value(), "cpu numpy tolist item");
+    };
+    return name && std::ranges::any_of(branch.body().children(), converts) ? name : Node();
+}
 
 void add_targets(Node target, std::vector<ir::Symbol>& into) {
     while (target.is(Kind::Index)) target = target.object();
@@ -115,17 +133,18 @@ void Summarizer::open_guard(GuardReading reading, Node header) {
     open_region({.kind = RegionKind::Guarded, .guard = reading.guard, .term = counter, .span = header.header()});
 }
 
-/// After `isinstance(x, T)` holds, `x` is a `T`.
+/// After `isinstance(x, T)` holds, `x` is a `T`. What follows `hasattr(x, "numpy")` says nothing of `x` elsewhere.
 void Summarizer::narrow(Node condition) {
     if (condition.is(Kind::Binary, Op::And)) {
         narrow(condition.left());
         narrow(condition.right());
     }
     const Node name = condition.positional(0);
-    if (condition.callee().name() != "isinstance" || !name.is(Kind::Name) || !condition.positional(1) ||
+    const bool probes = probes_for_tensor(condition);
+    if ((condition.callee().name() != "isinstance" && !probes) || !name.is(Kind::Name) || !condition.positional(1) ||
         !variables_.get(name.name()))
         return;
-    const TermId type = local_.term_of[condition.positional(1).id().index];
+    const TermId type = probes ? TermId() : local_.term_of[condition.positional(1).id().index];
     variables_.set(name.name(),
                    named(add(TermKind::Bind, condition, {variables_.get(name.name()), type}), name.name(), Op::Is));
 }
@@ -157,6 +176,12 @@ void Summarizer::branch(Node node) {
         return std::pair(variables_.undo(mark), std::exchange(dead_, was_dead));
     };
     const auto [first, first_dead] = take(node.body(), true);
+    // Narrowing to the type `None` drops what was known of a tensor, and keeps anything else.
+    if (const Node name = taken_off_device(node); name && variables_.get(name.name())) {
+        const TermId none = named(add(TermKind::Literal, node.condition()), {}, Op::Null);
+        variables_.set(name.name(), named(add(TermKind::Bind, node.condition(), {variables_.get(name.name()), none}),
+                                          name.name(), Op::Is));
+    }
     const auto [second, second_dead] = take(node.otherwise(), false);
     dead_ = first_dead && second_dead;
     if (first_dead == second_dead) {

@@ -200,7 +200,8 @@ std::span<const Api> torch_table() {
         {"Distribution", "sample", R::Sample, E::Random, T::Detach},
         {"Distribution", "rsample", R::Sample, E::Random},
         {"Distribution", "log_prob entropy", R::Sample},
-        {"torch.distributed", "all_reduce all_gather broadcast reduce barrier", R::Nothing, E::Launch, T::InPlace},
+        {"torch.distributed", "all_reduce all_gather broadcast reduce", R::Nothing, E::Launch, T::InPlace},
+        {"torch.distributed", "barrier", R::Nothing},
         {"torch.distributed", "get_rank get_world_size", R::Integer},
         // Data
         {"torch.utils.data", "DataLoader", R::Loader},

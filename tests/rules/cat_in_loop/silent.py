@@ -24,3 +24,13 @@ def on_numpy(parts):
     whole = np.empty(0)
     for part in parts:
         whole = np.concatenate([whole, part])
+
+
+class Region:
+    def __init__(self):
+        self.code = torch.zeros(1, 8, device="cuda")
+
+
+def each_grows_once(count, extra: torch.Tensor):
+    for region in [Region() for _ in range(count)]:
+        region.code = torch.cat([extra * 2, region.code])

@@ -56,3 +56,9 @@ def one_hot(out: torch.Tensor):
     labels = torch.randint(0, 9, out.shape[:1], device=out.device)
     for i, label in enumerate(labels):  # expect
         out[i, label] = 1.0
+
+
+def scaled_elements(factor: torch.Tensor, n):
+    values, out = torch.rand(n, device="cuda"), torch.empty(n, device="cuda")
+    for i in range(n):  # expect
+        out[i] = values[i] * factor

@@ -49,3 +49,15 @@ class Pixels(Dataset):
     def scale(self, image: torch.Tensor):
         for i in range(len(image)):
             image[i] = image[i] / 255
+
+
+def scaled_outputs(outputs: list[torch.Tensor]):
+    scales = torch.logspace(-1, 0, len(outputs), device="cuda")
+    return [output * scale for output, scale in zip(outputs, scales)]
+
+
+def padded(pictures, pad, count):
+    out, masks = torch.zeros_like(count.cuda()), torch.zeros_like(count.cuda())
+    for i, row in enumerate(pictures):
+        for j, picture in enumerate(row):
+            out[i, j], masks[i, j] = pad(picture)

@@ -7,3 +7,12 @@ def train(model, loader):
         hidden = model(x).detach().cpu().numpy()  # expect
         hidden = hidden / np.linalg.norm(hidden, axis=1, keepdims=True)
         model(torch.tensor(hidden, device="cuda"))
+
+
+def parked(loader):
+    for x in loader:
+        y = x.cuda() * 2
+        z = y + 1
+        y = y.cpu()  # expect
+        z = z.cpu()  # expect
+        print((y * 2).cuda(), (z * 2).cuda())

@@ -12,3 +12,12 @@ def train(model, loader, env):
 
 def once(x: torch.Tensor):
     return torch.from_numpy(np.exp(x.cpu().numpy())).cuda()
+
+
+def parked(loader):
+    for x in loader:
+        y = x.cuda() * 2
+        z = y + 1
+        y = y.cpu()  # Offload, to make room.
+        z = z.cpu()
+        print((y * 2).cuda(), (z * 2).cuda())

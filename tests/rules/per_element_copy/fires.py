@@ -15,3 +15,10 @@ def upload(n):
 class Rows(Dataset):
     def __getitem__(self, i):
         return torch.as_tensor(self.rows[i], device=self.device)  # expect
+
+
+def padded(sequences, width):
+    out = torch.zeros(len(sequences), width, device="cuda")
+    for row, tokens in enumerate(sequences):
+        out[row, : len(tokens)] = torch.tensor(tokens, device="cuda")  # expect
+    return out

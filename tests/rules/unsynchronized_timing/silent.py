@@ -68,3 +68,9 @@ def launch_cost(a):
     a @ a
     launch_time = time.time() - start
     return launch_time
+
+
+def waits_for_the_others():
+    start = time.perf_counter()
+    torch.distributed.barrier()
+    print(time.perf_counter() - start)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "analyzer/facts/facts.h"
+
+namespace gpucheck::facts {
+
+// What the project's functions do with the arguments of a call.
+
+/// The arguments that the callee overwrites as a whole, as `state.copy_(...)` does.
+std::vector<ir::Node> overwritten_arguments(const Facts& facts, ir::Node call);
+
+/// Whether the callee, or a function that it calls, fits an engine's input shape to what it was given.
+bool reshapes_engine(const Facts& facts, ir::Node call);
+
+}  // namespace gpucheck::facts

@@ -1,0 +1,228 @@
+#include "rules/loops/batching.h"
+
+#include <algorithm>
+
+#include "analyzer/facts/arguments.h"
+#include "analyzer/facts/control.h"
+#include "analyzer/facts/intent.h"
+#include "analyzer/facts/naming.h"
+#include "analyzer/facts/selections.h"
+#include "analyzer/facts/timers.h"
+#include "analyzer/library/words.h"
+
+namespace gpucheck::rules {
+namespace {
+
+/// Whether a value, or a list that it is put in, is given to a function with the tag.
+bool reaches(const Facts& facts, Node value, Tag tag, unsigned depth = 0) {
+    const Node user = value.parent();
+    const auto later = [&](Node definition) {
+        return std::ranges::any_of(facts.uses(definition),
+                                   [&](Node use) { return use != value && reaches(facts, use, tag, depth + 1); });
+    };
+    if (depth > 3) return false;
+    if (facts.is(user, tag)) return depth > 0 && facts.value(user).is_tensor() && !facts.on_host(user);
+    if (user.is(Kind::Yield)) return reaches(facts, user.enclosing(Kind::Comprehension), tag, depth + 1);
+    if (user.is(Kind::Assign, Op::None) && user.target().is(Kind::Name)) return later(user.target());
+    return facts.is(user, Tag::Append) && std::ranges::any_of(facts.definitions(user.callee().object()), later);
+}
+
+Node unwrapped(Node argument) { return argument.is(Kind::Keyword) ? argument.value() : argument; }
+
+class Obstacles {
+public:
+    Obstacles(const Facts& facts, const ItemLoop& items, Node work)
+        : facts_(&facts),
+          items_(&items),
+          loop_(items.passes().loop()),
+          work_(work),
+          runs_model_(facts.effects(work).has({Effect::RunsModel, Effect::Inference})),
+          // Samples in a script are mostly resized or padded to one size. Inside a network that is too late.
+          shapes_are_final_(!runs_model_ || facts.sometimes(loop_, Context::Forward)) {}
+
+    bool any() const {
+        return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
+               shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart();
+    }
+
+private:
+    bool varies(Node node) const { return items_->passes().varies(node); }
+
+    template <typename Predicate>
+    bool in_body(Predicate predicate) const {
+        return std::ranges::any_of(loop_.body().subtree(), predicate);
+    }
+
+    /// The tensor that a node adds to a list, if it does.
+    Node collected(Node node) const {
+        Node item = facts_->is(node, Tag::Append) ? node.arguments().back() : Node();
+        if (node.is(Kind::Yield)) item = node.value();
+        return facts_->on_device(item) && facts_->value(item).rank != 0 ? item : Node();
+    }
+
+    bool is_gathered_by(Tag tag) const {
+        return in_body([&](Node node) { return collected(node) && reaches(*facts_, collected(node), tag); });
+    }
+
+    /// `for image, size in zip(images, sizes)`
+    bool is_given_sizes() const {
+        if (!loop_.iterable() || facts_->value(loop_.iterable()).is(ValueKind::Range)) return false;
+        return std::ranges::any_of(loop_.iterable().subtree(), [&](Node node) {
+            return node.parent().callee() != node && facts::has_word(facts::spelled_name(node), "sizes shapes lengths");
+        });
+    }
+
+    bool has_varying_size_argument(Node call) const {
+        const auto is_size = [&](Node argument) {
+            return argument.is(Kind::Keyword) && facts::has_word(argument.name().str(), "size shape") &&
+                   varies(argument);
+        };
+        if (std::ranges::any_of(call.arguments(), is_size)) return facts_->on_device(call);
+        if (!facts_->on_device(call) || facts_->api(call) == nullptr) return false;
+        if (facts_->is(call, Tag::Factory))
+            return shapes_are_final_ && !is_gathered_by(Tag::Stack) &&
+                   std::ranges::any_of(call.arguments(), [&](Node argument) {
+                       return varies(argument) && !argument.is(Kind::Keyword) &&
+                              (argument == call.positional(0) || call.callee().name() == "arange");
+                   });
+        const bool resizes = facts_->is(call, Tag::Reshape) ||
+                             library::lists("pad repeat repeat_interleave interpolate", call.callee().name().str());
+        return resizes && (varies(facts_->operand(call, 1)) || varies(facts_->operand(call, 2)));
+    }
+
+    /// `image[:, :height]`, unless what is cut out is brought to one size afterwards.
+    bool is_cropped(Node index) const {
+        const auto has_own_bound = [&](Node key) {
+            return key.is(Kind::Slice) && varies(key) && !items_->picks_one(key);
+        };
+        return facts_->on_device(index) && std::ranges::any_of(index.indices(), has_own_bound) &&
+               !facts::mentions(loop_.body(), "interpolate resize resized transform pool preprocess pad");
+    }
+
+    bool takes_own_size() const {
+        if (facts::reshapes_engine(*facts_, work_)) return true;
+        return in_body([&](Node node) {
+            if (node.is(Kind::Index)) return runs_model_ && is_cropped(node);
+            if (!node.is(Kind::Call)) return false;
+            const bool returns_selection = (node == work_ || !runs_model_) && !facts_->targets(node).empty() &&
+                                           varies(node) && facts::is_sized_by_data(*facts_, node);
+            return returns_selection || has_varying_size_argument(node);
+        });
+    }
+
+    /// The work is in an inner loop whose length differs from item to item.
+    bool has_own_count() const {
+        for (Node inner = work_.enclosing(Kind::Loop); inner && inner != loop_; inner = inner.enclosing(Kind::Loop)) {
+            const bool is_own = inner.op() == Op::While
+                                    ? !runs_model_ && facts_->is_python()
+                                    : varies(inner.iterable()) && !inner.iterable().contains(work_) &&
+                                          !facts_->value(inner.iterable()).is(ValueKind::Range) &&
+                                          facts::hint_of(inner) != facts::LoopHint::Batches;
+            if (is_own) return true;
+        }
+        return false;
+    }
+
+    /// A device tensor that a pass takes out of a list or a record, and not out of a larger tensor.
+    bool is_list_item(Node node) const {
+        if (!facts_->on_device(node) || facts_->value(node).rank == 0 || facts::is_target(node)) return false;
+        if (node.is(Kind::Name)) return items_->passes().is_variable(node) && !items_->access(node);
+        const Node holder = node.is(Kind::Index) ? node.object() : Node();
+        return (facts_->value(holder).is_container() || node.indices()[0].is(Kind::Literal, Op::String)) &&
+               varies(node);
+    }
+
+    /// Tensors come in a list, or leave in one, because their shapes differ.
+    bool is_list_by_nature() const {
+        if (!shapes_are_final_ || !facts_->is_python()) return false;
+        if (is_gathered_by(Tag::Stack)) return false;
+        if (in_body([&](Node node) { return is_list_item(node); })) return true;
+        const bool is_inside_network =
+            facts_->sometimes(loop_, Context::Forward) || facts_->value(loop_.iterable()).has(Trait::Computed);
+        return is_inside_network && in_body([&](Node node) { return static_cast<bool>(collected(node)); }) &&
+               !is_gathered_by(Tag::Join);
+    }
+
+    /// `self.layers[i](x[i])`
+    bool has_own_weights() const {
+        return in_body([&](Node call) {
+            if (!call.is(Kind::Call) || !varies(call.callee())) return false;
+            const Node receiver = call.callee().is(Kind::Member) ? call.callee().object() : call.callee();
+            const Value& own = facts_->value(receiver);
+            const bool is_object = own.is(ValueKind::Module) || own.instance_of() ||
+                                   (own.is(ValueKind::Unknown) && facts_->api(call) == nullptr);
+            return is_object && std::ranges::any_of(call.arguments(), [&](Node argument) {
+                       return facts_->on_device(unwrapped(argument));
+                   });
+        });
+    }
+
+    /// Each pass advances a tensor that a callee overwrites, or that an attribute holds.
+    bool shares_state() const {
+        return in_body([&](Node node) {
+            if (node.is(Kind::Call))
+                return std::ranges::any_of(facts::overwritten_arguments(*facts_, node),
+                                           [&](Node argument) { return !varies(argument); });
+            const Node state = node.is(Kind::Assign, Op::None) ? node.target() : Node();
+            if (!state.is(Kind::Member) || varies(state) || !facts_->on_device(node.value())) return false;
+            return in_body([&](Node read) { return read.precedes(node) && ir::same_code(read, state); });
+        });
+    }
+
+    /// The network sees the same whole batch on each pass, under another condition; or an item is itself large.
+    bool is_already_a_batch() const {
+        if (!runs_model_) return false;
+        if (facts::mentions(loop_.target(), "video vid volume region")) return true;
+        const ir::Nodes arguments = work_.arguments();
+        return facts_->does(work_, Effect::RunsModel) && !varies(arguments[0]) && arguments.size() > 2 &&
+               varying_arguments() <= std::ssize(arguments) - 2;
+    }
+
+    std::ptrdiff_t varying_arguments() const {
+        return std::ranges::count_if(work_.arguments(), [&](Node argument) { return varies(argument); });
+    }
+
+    /// Another branch makes the same call once, for the inputs that allow it. Settings that differ by item, on the
+    /// other hand, could be broadcast.
+    bool is_fallback() const {
+        if (varying_arguments() != 1) return false;
+        const Node function = loop_.function_or_root();
+        const auto is_whole = [&](Node node) {
+            return std::ranges::any_of(items_->accesses(),
+                                       [&](const Access& access) { return ir::same_code(access.tensor, node); });
+        };
+        return std::ranges::any_of(function.subtree(), [&](Node other) {
+            if (!other.is(Kind::Call) || !ir::same_code(other.callee(), work_.callee()) ||
+                other.enclosing(Kind::Loop) != loop_.enclosing(Kind::Loop))
+                return false;
+            const bool returns_early = other.statement().is(Kind::Jump, Op::Return) && other.precedes(loop_);
+            const bool same_input = std::ranges::any_of(
+                other.subtree(), [&](Node node) { return is_whole(node) || ir::same_code(node, loop_.iterable()); });
+            return (returns_early || facts::exclusive(other, loop_)) && same_input;
+        });
+    }
+
+    /// To save memory, to time each item, or off the GPU altogether.
+    bool is_kept_apart() const {
+        return facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing") ||
+               (facts::is_named_as_benchmark(loop_.function_or_root()) && runs_model_) ||
+               work_.keyword("device").name() == "cpu";
+    }
+
+    const Facts* facts_;
+    const ItemLoop* items_;
+    Node loop_;
+    Node work_;
+    bool runs_model_;
+    bool shapes_are_final_;
+};
+
+}  // namespace
+
+bool is_stacked(const Facts& facts, Node value) { return reaches(facts, value, Tag::Stack); }
+
+bool resists_batching(const Facts& facts, const ItemLoop& items, Node work) {
+    return Obstacles(facts, items, work).any();
+}
+
+}  // namespace gpucheck::rules

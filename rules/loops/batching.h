@@ -1,0 +1,14 @@
+#pragma once
+
+#include "rules/loops/item_loop.h"
+
+namespace gpucheck::rules {
+
+/// Whether a value that one pass makes ends up in `torch.stack`.
+bool is_stacked(const Facts& facts, Node value);
+
+/// Whether something keeps the passes of a loop from being one batch: their sizes, weights or state differ, or the
+/// author keeps them apart on purpose. `work` is what each pass runs.
+bool resists_batching(const Facts& facts, const ItemLoop& items, Node work);
+
+}  // namespace gpucheck::rules

@@ -1,0 +1,162 @@
+#include "rules/waiting/needed_reads.h"
+
+#include <algorithm>
+
+#include "analyzer/facts/control.h"
+#include "analyzer/facts/intent.h"
+#include "analyzer/facts/naming.h"
+#include "analyzer/facts/passes.h"
+#include "rules/transfers/transfer.h"
+
+namespace gpucheck::rules {
+namespace {
+
+bool ends_loop(Node block) {
+    const Node last = block.children().back();
+    return last.is(Kind::Jump, Op::Break) || (last.is(Kind::Jump, Op::Return) && block.enclosing(Kind::Loop));
+}
+
+bool is_stop_test(const Facts& facts, Node node, unsigned depth = 0);
+
+/// Whether a function's callers only ask it if their loop should go on.
+bool answers_stop_test(const Facts& facts, Node node, unsigned depth) {
+    const std::vector<facts::Site> sites = facts::call_sites(facts, node);
+    return !sites.empty() && std::ranges::all_of(sites, [&](const facts::Site& site) {
+        return is_stop_test(*site.facts, site.node, depth);
+    });
+}
+
+/// Whether a value decides if its loop goes on, at once or through variables and results.
+bool is_stop_test(const Facts& facts, Node node, unsigned depth) {
+    const Node statement = node.statement();
+    const bool is_condition = statement.condition().contains(node);
+    if (is_condition && (statement.is(Kind::Loop) || ends_loop(statement.body()) || ends_loop(statement.otherwise())))
+        return true;
+    if (depth > 1) return false;
+    const auto tests = [&](Node use) { return is_stop_test(facts, use, depth + 1); };
+    if (const Node filled = is_condition ? Node() : facts::base_of(facts, copied_to(facts, node))) {
+        return std::ranges::any_of(node.enclosing(Kind::Loop).subtree(), [&](Node use) {
+            return !node.contains(use) && ir::same_code(use, filled) && use.statement().condition().contains(use) &&
+                   tests(use);
+        });
+    }
+    // `if converged: done = True`
+    const Node outcome = is_condition ? statement.body().children().back() : statement;
+    if (is_condition && !outcome.value().is(Kind::Literal, Op::Bool)) return false;
+    if (outcome.is(Kind::Jump, Op::Return))
+        return facts.value(outcome.value()).dtype == facts::DType::Bool && answers_stop_test(facts, node, depth + 1);
+    return outcome.is(Kind::Assign, Op::None) && outcome.target().is(Kind::Name) &&
+           std::ranges::any_of(facts.uses(outcome.target()), tests);
+}
+
+/// Whether some step of the way from a value to what is computed from it satisfies `arrives`. The way goes through
+/// variables, lists, and the operations that `passes`.
+template <typename Arrives, typename Passes>
+bool flows(const Facts& facts, Node value, Arrives arrives, Passes passes, unsigned& budget) {
+    if (budget == 0) return false;
+    --budget;
+    const Node user = value.parent().is(Kind::Member) && value.parent().parent().callee() == value.parent()
+                          ? value.parent().parent()
+                          : value.parent();
+    if (arrives(user)) return true;
+    const auto onward = [&](Node next) { return flows(facts, next, arrives, passes, budget); };
+    const auto through = [&](Node definition) {
+        return std::ranges::any_of(facts.uses(definition),
+                                   [&](Node use) { return !user.contains(use) && onward(use); });
+    };
+    if (user.is(Kind::Assign, Op::None))
+        return user.value() == value && !user.target().is(Kind::Index) &&
+               std::ranges::any_of(user.target().subtree(), through);
+    if (user.is(Kind::Yield) && user.enclosing(Kind::Comprehension)) return onward(user.enclosing(Kind::Comprehension));
+    if (facts.is(user, {Tag::Append, Tag::Extend}))
+        return std::ranges::any_of(facts.definitions(user.callee().object()), through);
+    const bool holds = user.is(Kind::Collection) || user.is(Kind::Pair) || user.is(Kind::Keyword) ||
+                       (user.is(Kind::Conditional) && user.condition() != value);
+    return (holds || passes(user)) && onward(user);
+}
+
+/// Whether what a selection picks is the function's result, or the input of a network that is spared the rest. Either
+/// way its size has to be known.
+bool needs_its_size(const Facts& facts, Node selection) {
+    const bool is_by_group = selection.enclosing(Kind::Loop) && facts.heat(selection) == Heat::Inner;
+    const auto arrives = [&](Node user) {
+        return user.is(Kind::Jump, Op::Return) || (!is_by_group && facts.does(user, Effect::RunsModel));
+    };
+    const auto keeps_size = [&](Node user) {
+        const Value& result = facts.value(user);
+        if (facts::is_target(user) || facts.is(user, {Tag::Reduce, Tag::Loss, Tag::InPlace})) return false;
+        if (user.is(Kind::Call) && facts.api(user) == nullptr) return result.is(ValueKind::Object);
+        return (result.is_tensor() || result.is(ValueKind::Array)) && result.rank != 0;
+    };
+    unsigned budget = 200;
+    return !facts::is_target(selection) && flows(facts, selection, arrives, keeps_size, budget);
+}
+
+/// `linear_sum_assignment(cost.cpu())`
+bool feeds_host_work(const Facts& facts, Node download) {
+    const auto arrives = [&](Node user) {
+        return facts.does(user, Effect::HostOnly) && !facts.does(user, Effect::Output) &&
+               user.enclosing(Kind::Loop) == download.enclosing(Kind::Loop);
+    };
+    const auto converts = [&](Node user) { return facts.is(user, {Tag::View, Tag::Detach}); };
+    unsigned budget = 20;
+    return flows(facts, download, arrives, converts, budget);
+}
+
+/// `x.cpu().numpy() if isinstance(x, Tensor) else x`: the callers decide whether there is anything to wait for.
+bool normalises_input(const Facts& facts, const HostRead& read) {
+    const Node test = read.node.enclosing(Kind::If).condition();
+    const auto is_given = [](Node definition) { return definition.is(Kind::Parameter); };
+    return facts::mentions(test.callee(), "isinstance hasattr tensor") &&
+           !facts.step_effects(read.node).has(Effect::Backward) &&
+           std::ranges::any_of(facts.definitions(test.positional(0)), is_given) &&
+           std::ranges::any_of(read.value.subtree(),
+                               [&](Node node) { return ir::same_code(node, test.positional(0)); });
+}
+
+/// Writing an image takes far longer than the wait.
+bool saves_each_item(const Facts& facts, Node loop) {
+    const facts::Effects pass = facts.effects(loop.body());
+    return pass.has(Effect::HostOnly) && !pass.has({Effect::RunsModel, Effect::Backward}) &&
+           std::ranges::any_of(loop.body().subtree(), [&](Node call) {
+               return facts.does(call, Effect::Output) && facts.guard(call) == facts::Guard::None &&
+                      facts::has_word(call.callee().name().str(), "save savefig imwrite");
+           });
+}
+
+/// Inference has to hand its results over.
+bool delivers_output(const Facts& facts, const HostRead& read, const std::vector<HostRead>& all) {
+    const Node function = read.node.function_or_root();
+    const Node loop = read.node.enclosing(Kind::Loop);
+    const facts::Effects here = facts.effects(loop ? loop.body() : function);
+    const bool infers = here.has({Effect::RunsModel, Effect::Inference});
+    if (facts.heat(read.node) != Heat::Step && (loop || !infers)) return false;
+    if (facts.always(read.node, Context::Request)) return true;
+    if (here.has(Effect::Backward) || facts.sometimes(read.node, Context::Forward)) return false;
+    if (read.bulk)
+        return infers ||
+               (facts.value(read.value).has(Trait::Computed) && !facts.step_effects(read.node).has(Effect::Backward)) ||
+               here.has({Effect::Output, Effect::HostOnly});
+    const auto is_besides = [&](const HostRead& other) {
+        const bool both_return =
+            other.node.statement().is(Kind::Jump, Op::Return) && read.node.statement().is(Kind::Jump, Op::Return);
+        const bool is_alternative =
+            facts::exclusive(other.node, read.node) || (both_return && other.node.statement() != read.node.statement());
+        return function.contains(other.node) && other.node != read.node && !is_alternative;
+    };
+    return infers && !loop && facts.value(read.value).has(Trait::Computed) && std::ranges::none_of(all, is_besides);
+}
+
+}  // namespace
+
+bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostRead>& all) {
+    const bool picks = read.node.is(Kind::Index) && read.node.statement().is(Kind::Assign);
+    if (!read.bulk && !picks && is_stop_test(facts, read.node)) return true;
+    if (read.selects && needs_its_size(facts, read.node)) return true;
+    if (read.bulk && (feeds_host_work(facts, read.node) || normalises_input(facts, read) ||
+                      facts::offloads_on_purpose(facts, read.node)))
+        return true;
+    return saves_each_item(facts, read.node.enclosing(Kind::Loop)) || delivers_output(facts, read, all);
+}
+
+}  // namespace gpucheck::rules

@@ -1,0 +1,44 @@
+import torch
+
+
+def tidy():
+    torch.cuda.empty_cache()
+
+
+def run_validation(model, prompt):
+    print(model(prompt.cuda()))
+    tidy()
+
+
+def validate_all(model, prompts):
+    for prompt in prompts:
+        run_validation(model, prompt)
+
+
+def concepts(datasets, draw):
+    for data in datasets:
+        for batch in torch.utils.data.DataLoader(data):
+            draw(batch.cuda() * 2)
+        torch.cuda.empty_cache()
+
+
+def epochs(model, loader, optimizer, count):
+    for _ in range(count):
+        optimizer.zero_grad()
+        for x in loader:
+            model(x.cuda()).backward()
+            optimizer.step()
+        torch.cuda.empty_cache()
+
+
+def on_request(model, loader, clear_cache=False):
+    for x in loader:
+        model(x.cuda())
+        if clear_cache:
+            torch.cuda.empty_cache()
+
+
+def sizes(model, batches: list[int]):
+    for b in batches:
+        model(torch.randn(b, 8, device="cuda"))
+        torch.cuda.empty_cache()
