@@ -15,6 +15,7 @@ option(GPUCHECK_TESTS "Build the unit tests" ON)
 option(GPUCHECK_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Building.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)

@@ -93,3 +93,7 @@ add_library(tree_sitter STATIC "${runtime}/src/lib.c" "${grammar}/parser.c" "${g
 target_include_directories(tree_sitter SYSTEM PUBLIC "${runtime}/include" PRIVATE "${runtime}/src")
 target_compile_definitions(tree_sitter PRIVATE NDEBUG)
 target_compile_options(tree_sitter PRIVATE $<$<NOT:$<C_COMPILER_ID:MSVC>>:-O2 -w>)
+if(GPUCHECK_SANITIZE)
+    # The grammar's scanner declares a function without a prototype. The fuzzers are to explore our code, not this.
+    target_compile_options(tree_sitter PRIVATE -fno-sanitize=function,fuzzer-no-link)
+endif()

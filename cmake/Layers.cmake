@@ -11,6 +11,7 @@ function(gpucheck_target_defaults target)
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
     # Clang 19 warns about a deprecated function inside libstdc++ 12's own std::stable_sort.
     target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+    gpucheck_share_headers(${target})
 endfunction()
 
 # gpucheck_layer(<folder> [USES <folder>...] [LIBRARIES <target>...] [EXCLUDE <regex>])

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <array>
@@ -13,11 +12,13 @@
 #include "engine/paths.h"
 #include "engine/targets.h"
 #include "engine/text.h"
+#include "engine/toml.h"
 
 namespace gpucheck::engine {
 namespace {
 
 constexpr std::string_view table_name = "gpu-code-checker";
+constexpr std::string_view fence = "```";
 constexpr std::string_view shared_file = "pyproject.toml";
 
 std::string text_of(const toml::node& node) {
@@ -121,8 +122,13 @@ Config read_table(const toml::table& table, const std::string& path, const std::
     return config;
 }
 
-/// TOML knows no lone CR, and pasted text may hold no-break spaces.
+/// TOML knows no lone CR, and pasted text may hold no-break spaces, or still be in its fence.
 std::string tidied(std::string text) {
+    if (const std::string_view own = trim(text);
+        own.size() > 2 * fence.size() && own.starts_with(fence) && own.ends_with(fence)) {
+        text[text.rfind(fence)] = '#';
+        text[text.find(fence)] = '#';
+    }
     for (std::size_t at = 0; at < text.size(); ++at) {
         if (text[at] == '\r' && text[at + 1] != '\n') text[at] = '\n';
         if (text.compare(at, 2, "\xC2\xA0") == 0) text.replace(at, 2, "  ");

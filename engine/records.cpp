@@ -112,7 +112,7 @@ private:
     }
     template <typename Item>
     void read(std::optional<Item>& item) {
-        if (next<bool>()) item = next<Item>();
+        if (next<std::uint8_t>() != 0) item = next<Item>();
     }
     void read(std::string& text) { text = take(next<std::size_t>()); }
     void read(std::map<std::string, std::string>& entries) {

@@ -56,7 +56,9 @@ std::string to_lower(std::string_view text) {
 
 std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
     const std::string lower = to_lower(word);
-    const auto distance = [&](std::string_view other) { return edit_distance(lower, to_lower(other)); };
+    const auto distance = [&](std::string_view other) {
+        return lower.size() > 2 * other.size() ? lower.size() : edit_distance(lower, to_lower(other));
+    };
     const auto nearest = std::ranges::min_element(known, {}, distance);
     if (nearest == known.end() || distance(*nearest) > std::max(word.size(), nearest->size()) / 2) return {};
     return fmt::format("; did you mean `{}`?", *nearest);

@@ -67,6 +67,22 @@ compile() {
     cmake --build "$build" --parallel "$(getconf _NPROCESSORS_ONLN)" --target "$@" >&2
 }
 
+# compile_sanitized address|thread TARGET...: in a folder of its own, which becomes $build. The tests and the fuzzers
+# share the first.
+compile_sanitized() {
+    local options=(-DGPUCHECK_SANITIZE=thread)
+    [ "$1" = thread ] || options=("-DGPUCHECK_SANITIZE=address,undefined" -DGPUCHECK_FUZZ=ON -DCMAKE_CXX_FLAGS=-O1)
+    build=$build-$1
+    install_build_tools
+    install_packages clang-19 libclang-rt-19-dev lld-19 llvm-19
+    # Without this, ccache keeps nothing that uses a precompiled header.
+    export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    [ -f "$build/build.ninja" ] || CC=clang-19 CXX=clang++-19 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING \
+        -DCMAKE_BUILD_TYPE=None -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-19 \
+        -DGPUCHECK_DOWNLOADS="$cache/downloads" "${options[@]}" >&2
+    compile "${@:2}"
+}
+
 # PyPI's PyTorch for Linux brings gigabytes of CUDA libraries, so it is the last resort.
 create_python() {
     local folder=$cache/python

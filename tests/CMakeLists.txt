@@ -15,3 +15,11 @@ add_executable(list_apis tools/list_apis.cpp)
 gpucheck_target_defaults(list_apis)
 set_target_properties(list_apis PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(list_apis PRIVATE gpucheck_analyzer_library)
+
+# It links only with GPUCHECK_FUZZ, but is always a target, so that the linter has its flags.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_executable(fuzz EXCLUDE_FROM_ALL ${sources})
+gpucheck_target_defaults(fuzz)
+set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(fuzz PRIVATE gpucheck_cli nlohmann_json::nlohmann_json)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

@@ -162,6 +162,13 @@ private:
         }
     }
 
+    // Not every byte is a `bool`.
+    void get(bool& flag) {
+        std::uint8_t byte = 0;
+        get(byte);
+        flag = byte != 0;
+    }
+
     void get(std::string& text) { text = take(count()); }
 
     void get(ir::Symbol& name) {

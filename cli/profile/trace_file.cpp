@@ -11,7 +11,7 @@
 namespace gpucheck::cli::profile {
 namespace {
 
-constexpr unsigned chunk_size = 1U << 20U;
+constexpr unsigned chunk_size = 1U << 16U;
 
 bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 0x80; }
 

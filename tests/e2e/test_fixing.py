@@ -3,6 +3,7 @@
 import random
 import resource
 import stat
+import subprocess
 
 import pytest
 from snippets import COLLECTING, FIXED, NOTE, ONLY, SLOW
@@ -107,3 +108,15 @@ def test_fixing_standard_input_prints_the_code(run, write, source, result):
     file = write("a.py", "on_disk = 1\n")
     assert run("analyze", *ONLY, "--fix", "--stdin-filename", "a.py", "-", input=source).stdout == result
     assert file.read_text() == "on_disk = 1\n"
+
+
+def test_a_kill_leaves_each_file_wholly_old_or_wholly_new(program, write, tmp_path, clean_environment):
+    padding = "# padding\n" * 2000
+    files = [write(f"m{number:03}.py", SLOW + padding) for number in range(100)]
+    command = [program, "analyze", *ONLY, "--fix", "--quiet"]
+    with subprocess.Popen(command, cwd=tmp_path, env=clean_environment) as process:
+        while process.poll() is None and files[0].read_text() == SLOW + padding:
+            pass
+        process.kill()
+    assert files[0].read_text() == FIXED + padding
+    assert {file.read_text() for file in files} <= {SLOW + padding, FIXED + padding}

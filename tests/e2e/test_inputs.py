@@ -1,6 +1,7 @@
 """Files as people save them, and files that cannot be checked."""
 
 import codecs
+import json
 import os
 import subprocess
 import textwrap
@@ -33,11 +34,70 @@ def test_the_same_finding_and_a_fix_that_keeps_every_other_byte(run, findings, w
     assert file.read_bytes() == SAVED[form](head + FIXED)
 
 
-@pytest.mark.parametrize("form", ["crlf", "cr", "utf-8-bom", "utf-16-le", "gbk"])
+def test_a_missing_final_newline_stays_missing(run, write):
+    file = write("a.py", SLOW + "x = 1")
+    assert run("analyze", *ONLY, "--fix").returncode == 0
+    assert file.read_text() == FIXED + "x = 1"
+
+
+CUDA = """\
+// é 模型
+__global__ void advance(float* x) { x[threadIdx.x] += 1; }
+void run(float* x, int steps) {
+    for (int step = 0; step < steps; ++step) {
+        advance<<<1, 256>>>(x);  // ü
+        cudaDeviceSynchronize();
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("form", [form for form in SAVED if form != "declared"])
+def test_cuda_in_any_form(run, findings, write, worker, form):
+    def saved(text):
+        return SAVED[form](text).replace(b"```python", b"```cuda")
+
+    file = write("模型 A.CU", saved(CUDA))
+    assert places(findings()) == [("模型 A.CU", 6, "GPU302")]
+    assert run("analyze", "--fix").returncode == 0
+    wait = "    cudaDeviceSynchronize();\n"
+    assert file.read_bytes() == saved(CUDA.replace(f"    {wait}    }}\n", f"    }}\n{wait}"))
+
+
+def test_cuda_with_no_break_spaces(findings, write, worker):
+    write("a.cu", CUDA.replace("    ", "\xa0 \xa0 ").encode())
+    assert places(findings()) == [("a.cu", 6, "GPU302")]
+
+
+def test_a_cuda_comment_that_is_never_closed_is_named(run, write, worker):
+    write("a.cu", "int x;\n/* open\n" + CUDA)
+    assert "a.cu:2:1: " in run("analyze").stderr
+
+
+@pytest.mark.parametrize("form", ["cr", "utf-16-le", "utf-16-be", "gbk", "latin-1", "indented"])
+def test_a_notebook_in_any_form(run, write, form):
+    def saved(code):
+        cell = {"cell_type": "code", "source": ("# é 模型\n" + code).splitlines(keepends=True)}
+        return SAVED[form](json.dumps({"cells": [cell], "nbformat": 4}, indent=1, ensure_ascii=False))
+
+    file = write("模型.IPYNB", saved(SLOW))
+    assert run("analyze", *ONLY, "--fix").returncode == 0
+    assert file.read_bytes() == saved(FIXED)
+
+
+@pytest.mark.parametrize("form", [form for form in SAVED if form != "declared"])
 def test_a_configuration_in_any_form(findings, write, form):
     write("gpu-code-checker.toml", SAVED[form]('# 配置\nselect = ["GPU401"]\n[levels]\nGPU401 = "error"\n'))
     write("a.py", SLOW)
     assert [finding["level"] for finding in findings()] == ["error"]
+
+
+@pytest.mark.parametrize("text", ["[{}]", "[.]", "é = 1", "select = [ ж ]", "\u3001"])
+def test_a_configuration_that_is_no_toml_is_named(run, write, text):
+    write("gpu-code-checker.toml", text)
+    write("a.py", SLOW)
+    done = run("analyze")
+    assert done.returncode == 2 and "gpu-code-checker.toml:1:" in done.stderr
 
 
 def test_no_break_spaces_are_named(run, write):

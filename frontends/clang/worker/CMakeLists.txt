@@ -42,6 +42,10 @@ target_include_directories(${worker} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/genera
 target_compile_definitions(${worker} PRIVATE NDEBUG)
 # GCC sees null `this` pointers in Clang's inline functions.
 target_compile_options(${worker} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-nonnull>)
+if(GPUCHECK_SANITIZE)
+    # With AddressSanitizer, LLVM's headers poison memory that its ready-made libraries go on to use.
+    target_compile_options(${worker} PRIVATE -O0 -fno-sanitize=address,fuzzer-no-link,vptr)
+endif()
 target_link_libraries(${worker} PRIVATE gpucheck_frontends_clang ${libraries} "${GPUCHECK_ZLIB}" "${GPUCHECK_ZSTD}"
     Threads::Threads ${CMAKE_DL_LIBS})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

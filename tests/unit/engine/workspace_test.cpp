@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <csignal>
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -59,6 +60,23 @@ TEST_F(WorkspaceTest, KeepsAnEditMadeWhileItWasFixing) {
     folder.write("a.py", slow + "# mine\n");
     EXPECT_THROW(fixed.files.at(0).save(), FileError);
     EXPECT_EQ(read_file(file), slow + "# mine\n");
+}
+
+TEST_F(WorkspaceTest, DoesNotBringBackAFileThatVanishedWhileItWasFixing) {
+    const Fixed fixed = workspace.fix({file});
+    ASSERT_EQ(std::remove(file.c_str()), 0);
+    EXPECT_THROW(fixed.files.at(0).save(), FileError);
+    EXPECT_FALSE(try_read_file(file));
+}
+
+TEST_F(WorkspaceTest, GoesOnWhenAFileVanishesAfterItWasFound) {
+    const std::string last = folder.write("z.py", slow);
+    const Progress vanish = [&](std::string_view, std::size_t, std::size_t) { std::remove(last.c_str()); };
+    const auto results = Workspace({.jobs = 1, .progress = vanish}).check({folder.path()});
+    ASSERT_FALSE(results.findings.empty());
+    EXPECT_EQ(results.findings.front().place.file->path, file);
+    // It was either read in time, or is named.
+    EXPECT_EQ(results.findings.size() + results.notices.size(), 2U);
 }
 
 TEST_F(WorkspaceTest, AFaultInOneFileSparesTheOthers) {
