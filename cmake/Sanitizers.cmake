@@ -10,7 +10,8 @@ if(GPUCHECK_SANITIZE)
     add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
 if(GPUCHECK_FUZZ)
-    add_compile_options(-fsanitize=fuzzer-no-link)
+    # Tracing comparisons slows the code severalfold. The dictionaries give the fuzzers their words instead.
+    add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
 endif()
 
 # Has a target use one precompiled header of the standard library, which saves much of a sanitized build's time.

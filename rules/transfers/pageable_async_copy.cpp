@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/storage.h"
 #include "rules/check.h"
 
@@ -43,6 +44,22 @@ bool registers_memory(const Facts& facts) {
     });
 }
 
+/// Whether a program is seen to make a copy only once, or a few times with nothing else to do. Pinning the memory would
+/// then take about as long as it saves. A function with no callers may be run any number of times.
+bool runs_once(const Facts& facts, Node node, int level = 0) {
+    constexpr int max_levels = 4;
+    if (facts.is_hot(node) || level > max_levels) return false;
+    for (Node loop = facts::repeating_loop(node); loop; loop = facts::repeating_loop(loop)) {
+        if (facts.effects(loop).has({Effect::Kernel, Effect::Inference})) return false;
+    }
+    const Node function = node.enclosing(Kind::Function);
+    if (!function || function.name() == "main") return true;
+    const std::vector<facts::Site> sites = facts::call_sites(facts, node);
+    return !sites.empty() && std::ranges::all_of(sites, [&](const facts::Site& site) {
+        return runs_once(*site.facts, site.node, level + 1);
+    });
+}
+
 }  // namespace
 
 void check_pageable_async_copy(const Facts& facts, Report& report) {
@@ -52,12 +69,14 @@ void check_pageable_async_copy(const Facts& facts, Report& report) {
         if (!host || host == call || !is_pageable(facts, host) || copies_scalar(facts, call, host) ||
             registers_memory(facts))
             continue;
-        report.add(call,
-                   fmt::format("{} is pageable memory, so {} cannot overlap with other work", quote(host),
-                               quote(call.callee())),
-                   facts.is_python()
-                       ? "Copy through a pinned array that is made once"
-                       : "Allocate the host buffer once with `cudaMallocHost`, or pin it with `cudaHostRegister`");
+        report
+            .add(call,
+                 fmt::format("{} is pageable memory, so {} cannot overlap with other work", quote(host),
+                             quote(call.callee())),
+                 facts.is_python()
+                     ? "Copy through a pinned array that is made once"
+                     : "Allocate the host buffer once with `cudaMallocHost`, or pin it with `cudaHostRegister`")
+            .level(runs_once(facts, call) ? Level::Note : Level::Warning);
     }
 }
 

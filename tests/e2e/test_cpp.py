@@ -187,3 +187,49 @@ def test_python_alone_starts_no_worker(write, with_worker, tmp_path):
 def test_samples(root, write, findings, name, codes):
     write(name, (root / "samples/cuda" / name).read_bytes())
     assert {one["code"] for one in findings()} == codes
+
+
+STRIDED = "__global__ void {}(float* x, int n) {{ x[threadIdx.x * n] = 1; }}\n"
+UNIT = STRIDED.replace(" * n", "")
+LAUNCH = "{}<<<64, 256>>>(x, n);"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "between", "level"),
+    [
+        ("fill_naive", "fill_coalesced", "", "note"),
+        ("naiveFill", "fillKernel", "", "note"),
+        ("fill_kernel1", "fill_kernel2", "else", "note"),
+        ("fill_v1", "fill_v2", "else", "note"),
+        ("fill_kernel1", "fill_kernel2", "", "warning"),
+        ("fill_kernel2", "fill_kernel1", "else", "warning"),
+        ("conv1", "conv2", "else", "warning"),
+        ("fill_naive", "clear", "", "warning"),
+        ("fill_naive", "fill_coalesced", "//", "warning"),
+    ],
+)
+def test_a_kernel_kept_for_comparison_gets_a_note(write, findings, first, second, between, level):
+    launches = f"if (n > 9) {LAUNCH.format(first)} {between} {LAUNCH.format(second)}"
+    write("a.cu", STRIDED.format(first) + UNIT.format(second) + f"void run(float* x, int n) {{\n{launches}\n}}\n")
+    assert [(found["code"], found["level"]) for found in findings()] == [("GPU602", level)]
+
+
+@pytest.mark.parametrize(
+    ("caller", "level"),
+    [
+        ("int main() { send(0, 0); }", "note"),
+        ("int main() { for (int i = 0; i < 1000; ++i) send(0, 0); }", "warning"),
+        ("int main() { for (int i = 0; i < 4; ++i) send(0, 0); }", "warning"),
+        ("", "warning"),
+    ],
+)
+def test_a_pageable_copy_that_is_made_once_gets_a_note(write, findings, caller, level):
+    copy = "std::vector<float> h(n); cudaMemcpyAsync(x, h.data(), n * 4, cudaMemcpyHostToDevice);"
+    write("a.cu", UNIT.format("fill") + f"void send(float* x, int n) {{ {copy} {LAUNCH.format('fill')} }}\n{caller}\n")
+    assert [found["level"] for found in findings("--select", "GPU206")] == [level]
+
+
+def test_a_structure_is_as_large_as_its_padding_makes_it(write, findings):
+    structure = "struct Line { float2 points[3]; float* next; int count; };\n"
+    write("a.cu", structure + "__global__ void reset(Line* lines) { lines[threadIdx.x].count = 0; }\n")
+    assert "moves by 40 bytes" in findings()[0]["message"]

@@ -1,6 +1,7 @@
 #include "analyzer/facts/device/types.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace gpucheck::facts {
 namespace {
@@ -27,6 +28,8 @@ Precision precision_of_dtype(DType type) {
     if (type == DType::Float64) return Precision::Double;
     return library::is_floating(type) ? Precision::Float : Precision::Unknown;
 }
+
+std::int64_t round_up(std::int64_t size, std::int64_t unit) { return (size + unit - 1) / unit * unit; }
 
 Precision combine(Precision a, Precision b) {
     if (a > b) std::swap(a, b);
@@ -123,14 +126,20 @@ std::int64_t DeviceTypes::element_bytes(Node type, int depth) const {
     type = element_type(type);
     if (const auto plain = library::find_device_type(type.name().str())) return plain->bytes;
     std::int64_t total = 0;
+    std::int64_t alignment = 1;
     for (const Node field : depth < max_depth ? class_of(type).body().children() : ir::Nodes()) {
         if (!field.has(Flag::Declaration) || field.has(Flag::Static)) continue;
         std::int64_t bytes = field.type().has(Flag::Pointer) ? 2 * word : element_bytes(field.type(), depth + 1);
+        // A number or a pointer lies at a multiple of its size, and so does a structure that holds one.
+        const std::int64_t unit =
+            std::has_single_bit(static_cast<std::uint64_t>(bytes)) && !class_of(field.type()) ? bytes : 1;
+        alignment = std::max(alignment, unit);
+        total = round_up(total, unit);
         for (const Node extent : field.type().children())
             bytes = std::min(bytes * std::clamp<std::int64_t>(extent.integer().value_or(1), 1, max_extent), max_extent);
         total = std::min(total + bytes, max_extent);
     }
-    return total == 0 ? word : total;
+    return total == 0 ? word : round_up(total, alignment);
 }
 
 Precision DeviceTypes::precision_of_type(Node type) {
