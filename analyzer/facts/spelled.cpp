@@ -1,7 +1,6 @@
 #include "analyzer/facts/spelled.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/library/words.h"
@@ -9,24 +8,24 @@
 namespace gpucheck::facts {
 namespace {
 
-bool spells(const Summary& summary, std::string_view names) {
-    std::vector<ir::Symbol> wanted;
-    for (const std::string_view name : library::split_words(names)) wanted.emplace_back(name);
-    return std::ranges::any_of(summary.terms,
-                               [&](const Term& term) { return std::ranges::find(wanted, term.name) != wanted.end(); });
+template <typename Accept>
+bool any_spelled(const Facts& facts, std::string_view names, Accept accept) {
+    const Linked& linked = facts.linked();
+    const Unit& own = linked.index.units[facts.locate({}).unit.index];
+    return std::ranges::any_of(library::split_words(names), [&](std::string_view name) {
+        const ir::UnitId* const speller = linked.spellers.find(own.program, ir::Symbol(name).number());
+        return speller != nullptr && accept(*speller != own.id);
+    });
 }
 
 }  // namespace
 
 bool program_spells(const Facts& facts, std::string_view names) {
-    return spells(facts.summary(), names) || others_spell(facts, names);
+    return any_spelled(facts, names, [](bool /*elsewhere*/) { return true; });
 }
 
 bool others_spell(const Facts& facts, std::string_view names) {
-    return std::ranges::any_of(facts.linked().index.units, [&](const Unit& unit) {
-        return &facts.linked().program(unit) == &facts.program() && unit.summary != &facts.summary() &&
-               spells(*unit.summary, names);
-    });
+    return any_spelled(facts, names, [](bool elsewhere) { return elsewhere; });
 }
 
 }  // namespace gpucheck::facts

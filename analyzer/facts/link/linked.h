@@ -68,6 +68,8 @@ struct Linked {
     std::vector<RegionFacts> regions;
     std::vector<FunctionFacts> functions;
     std::vector<std::vector<FunctionRef>> target_lists{1};  ///< The first is empty.
+    /// By program and name: the unit that has a term of that name, or none if several have.
+    OwnedMap<ir::UnitId, 16> spellers;
 
     const Value& value(TermRef term) const {
         static constexpr Value unknown;

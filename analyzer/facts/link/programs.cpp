@@ -39,6 +39,14 @@ std::int64_t weights_of(const Linked& linked, TermRef layer, const library::Api&
     return inputs.value_or(widest) * outputs.value_or(widest) * (row.tags.has(Tag::Linear) ? 1 : 64);
 }
 
+void note_spellings(Linked& linked, const Unit& unit) {
+    for (const Term& term : unit.summary->terms) {
+        if (!term.name) continue;
+        ir::UnitId& speller = linked.spellers.try_emplace(unit.program, term.name.number(), unit.id).first;
+        if (speller != unit.id) speller = {};
+    }
+}
+
 }  // namespace
 
 void group_programs(Linked& linked) {
@@ -70,6 +78,7 @@ void group_programs(Linked& linked) {
 
 void describe_programs(Linked& linked) {
     for (const Unit& unit : linked.index.units) {
+        note_spellings(linked, unit);
         if (unit.summary->is_test) continue;
         Program& program = linked.programs[unit.program];
         for (TermId id(0); id.index < unit.summary->terms.size(); ++id.index) {

@@ -96,10 +96,11 @@ bool Evaluator::pass(bool first) {
     again_ = false;
     std::vector<TermId> loop_heads;
     std::vector<std::uint8_t> news(function.end.index - function.begin.index);
+    bool any_news = false;
     for (TermId id = function.begin; id < function.end; ++id.index) {
         const Term& term = unit_.term(id);
         std::uint8_t nearest = 0;
-        for (const TermId operand : unit_.operands(term)) {
+        for (const TermId operand : any_news ? unit_.operands(term) : std::span<const TermId>()) {
             if (const std::size_t at = operand.index - function.begin.index; at < news.size())
                 nearest = std::max(nearest, news[at]);
         }
@@ -108,7 +109,9 @@ bool Evaluator::pass(bool first) {
         const bool always = is_loop_head(term) || term.kind == TermKind::Class;
         if (!agenda_.refresh(unit_.ref(id)) && nearest == 0 && !always) continue;
         const auto further = static_cast<std::uint8_t>(nearest == 0 ? 0 : nearest - 1);
-        news[id.index - function.begin.index] = update(id, first) ? reach_of_change : further;
+        const bool changed = update(id, first);
+        news[id.index - function.begin.index] = changed ? reach_of_change : further;
+        any_news = any_news || changed;
     }
     open_contexts();
     return again_ || std::ranges::any_of(loop_heads, [&](TermId head) {
