@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "analyzer/ir/number_map.h"
 #include "frontends/python/lowering.h"
 
 namespace gpucheck::frontends::python {
@@ -87,6 +88,7 @@ NodeId Lowering::compound(const Syntax& syntax) {
     case Form::Call: {
         const Parts all = parts(syntax);
         Ids children = all[1].form == Form::Generator ? Ids{expression(all[1])} : expressions(parts(all[1]));
+        check_arguments(children);
         children.insert(children.begin(), expression(all[0]));
         return postfix(syntax.form == Form::Call ? Kind::Call : Kind::Index, syntax, std::move(children));
     }
@@ -191,6 +193,26 @@ NodeId Lowering::postfix(Kind kind, const Syntax& syntax, Ids children) {
     children[0] = builder_.child(children[0], 0);
     const NodeId inner = builder_.add(kind, {builder_[children[0]].span.begin, syntax.span.end}, children);
     return builder_.add(Kind::Splat, syntax.span, {inner});
+}
+
+/// The grammar accepts what Python does not here, and an edit can easily make it.
+void Lowering::check_arguments(const Ids& arguments) {
+    const auto names = [&](NodeId id) {
+        return id && (builder_[id].kind == Kind::Keyword ||
+                      (builder_[id].kind == Kind::Splat && builder_[id].op == Op::Power));
+    };
+    const auto first = std::ranges::find_if(arguments, names);
+    if (std::distance(first, arguments.end()) < 2) return;
+    ir::NumberMap<bool> keywords;
+    for (const NodeId id : std::span(first, arguments.end())) {
+        if (!id || builder_[id].kind == Kind::Splat) continue;
+        const ir::NodeData& argument = builder_[id];
+        if (argument.kind != Kind::Keyword) {
+            builder_.problem(argument.span, "syntax error: a positional argument follows a keyword");
+        } else if (!keywords.try_emplace(argument.name.number()).second) {
+            builder_.problem(argument.span, "syntax error: a keyword argument is repeated");
+        }
+    }
 }
 
 NodeId Lowering::operation(const Syntax& syntax) {

@@ -145,6 +145,7 @@ private:
     ir::NodeId integer(const Syntax& syntax);
     ir::NodeId string(const Syntax& syntax);
     ir::NodeId postfix(ir::Kind kind, const Syntax& syntax, Ids children);
+    void check_arguments(const Ids& arguments);
     ir::NodeId operation(const Syntax& syntax);
     ir::NodeId assignment(const Syntax& syntax);
     ir::NodeId slice(const Syntax& syntax);

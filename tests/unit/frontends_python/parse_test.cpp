@@ -97,6 +97,13 @@ TEST(Python, AHistoryDoesNotChangeTheTree) {
     }
 }
 
+TEST(Python, ArgumentsThatPythonRejectsAreReported) {
+    EXPECT_EQ(lowered("f(a=1, b=2, a=3)"), "syntax error: a keyword argument is repeated");
+    EXPECT_EQ(lowered("f(a=1, 2)"), "syntax error: a positional argument follows a keyword");
+    EXPECT_EQ(lowered("f(**a, 2)"), "syntax error: a positional argument follows a keyword");
+    EXPECT_TRUE(tree_of("f(1, a=f(a=1), *b, c=2, **d, **e)").problems.empty());
+}
+
 TEST(Python, BadIndentationIsReported) {
     EXPECT_EQ(lowered("a\n  b\n"), "syntax error: the indentation matches no open block");
     EXPECT_EQ(lowered("if a:\n    b\n  c\n"), "syntax error: the indentation matches no open block");
