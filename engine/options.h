@@ -25,7 +25,8 @@ struct Options {
     bool force_exclude = false;
     /// Reads only the reported files, and nothing else of their project. It is quick, but knows less.
     bool alone = false;
-    /// Quickens the parse of one file that is checked again and again, `alone`. It must outlive the workspace.
+    /// For one file that is being typed, and is checked `alone`: only what changed is parsed, and CUDA in its strings
+    /// is not. It must outlive the workspace.
     frontends::python::History* history = nullptr;
     bool use_baseline = true;
     bool report_unused_ignores = false;

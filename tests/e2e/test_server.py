@@ -153,6 +153,15 @@ async def test_unsaved_text_counts_in_other_files(edit, write, git):
     assert await helper.codes() == []
 
 
+async def test_findings_in_a_cuda_string_stay_while_one_types(edit, worker):
+    kernel = 'extern "C" __global__ void halve(float* x) { x[threadIdx.x] = x[threadIdx.x] * 0.3 + 0.1; }'
+    document = edit("kernels.py", f"import cupy\n\nhalve = cupy.RawKernel('''{kernel}''', 'halve')\n")
+    (code,) = await document.codes()
+    document.replace("import cupy", "import os\nimport cupy")
+    (carried,) = await document.estimate()
+    assert carried.code == code and "0." in document.code_at(carried.range)
+
+
 async def test_what_the_project_rules_out_does_not_flicker(edit, write, git):
     document = edit("scoring.py", EVALUATION)
     assert await document.codes() == ["GPU405"]
