@@ -87,9 +87,7 @@ private:
     }
 
     bool try_batch(std::span<const Result* const> results) {
-        std::vector<const findings::Fix*> fixes;
-        for (const Result* result : results) fixes.push_back(&result->fix.value());
-        const fixers::Batch batch = fixers::combine(fixes);
+        const fixers::Batch batch = fixers::combine(results);
         MemberPointer next = edited(*current_, batch.edits);
         if (!next) return false;
         for (const std::size_t taken : batch.taken) fixed_.push_back(*results[taken]);

@@ -85,22 +85,6 @@ bool is_well_formed(const Fix& fix, std::string_view text) {
     return !ordered.empty();
 }
 
-Batch combine(std::span<const Fix* const> fixes) {
-    Batch batch;
-    OrderedEdits taken;
-    for (std::size_t position = 0; position < fixes.size(); ++position) {
-        std::vector<const Edit*> fresh;
-        for (const Edit& edit : fixes[position]->edits) {
-            if (!is_made_already(taken, edit)) fresh.push_back(&edit);
-        }
-        if (std::ranges::any_of(fresh, [&](const Edit* edit) { return collides(taken, edit->span); })) continue;
-        for (const Edit* edit : fresh) taken.emplace(edit->span, edit);
-        batch.taken.push_back(position);
-    }
-    for (const auto& [span, edit] : taken) batch.edits.push_back(*edit);
-    return batch;
-}
-
 Batch combine(std::span<const findings::Result* const> results) {
     Batch batch;
     OrderedEdits taken;

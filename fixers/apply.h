@@ -19,12 +19,9 @@ struct Batch {
     std::vector<findings::Edit> edits;  ///< In the order of the text.
 };
 
-/// Takes each fix in turn unless it overlaps or touches one that is already taken; that one waits for the next pass.
-/// An insertion that several fixes make alike is made once.
-Batch combine(std::span<const findings::Fix* const> fixes);
-
-/// The same for the fixes of findings. Fixes do not see the names that others choose, so one also waits if it defines a
-/// name that a taken one defines in the same function.
+/// Takes each finding's fix in turn, unless it overlaps or touches one that is already taken, or defines a name that a
+/// taken one defines in the same function: fixes do not see the names that others choose. Such a fix waits for the next
+/// pass. An insertion that several fixes make alike is made once.
 Batch combine(std::span<const findings::Result* const> results);
 
 /// The text after edits that are in order and do not overlap.

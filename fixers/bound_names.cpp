@@ -50,7 +50,7 @@ void add_line(std::string_view line, std::vector<std::string_view>& found) {
 }  // namespace
 
 std::vector<std::string_view> bound_names(std::string_view code) {
-    if (!code.empty() && !code.starts_with('.') && std::ranges::all_of(code, is_in_name)) return {code};
+    if (code.starts_with("self.") && std::ranges::all_of(code, is_in_name)) return {code};
     std::vector<std::string_view> found;
     for (std::size_t begin = 0; begin < code.size();) {
         const std::size_t end = std::min(code.find_first_of("\r\n", begin), code.size());

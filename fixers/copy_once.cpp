@@ -165,11 +165,7 @@ std::optional<findings::Fix> copy_tensor(const Facts& facts, Node copy, Node loo
     } else {
         const std::string stem = fmt::format("{}_on_{}", tensor.is(Kind::Name) ? tensor.text() : "data",
                                              facts.does(copy, facts::Effect::Upload) ? "device" : "host");
-        const std::string name = unshared_name(copy, stem, loop.function_or_root(), [&](Node other) {
-            const Node moved = other.callee().object().object();
-            return facts.does(other, {facts::Effect::Upload, facts::Effect::Download}) && moved &&
-                   (!moved.is(Kind::Name) || moved.text() == tensor.text());
-        });
+        const std::string name = fresh_name(copy, stem);
         const std::string value = text_as(tensor, Precedence::Postfix) + "." + move;
         changes = {insert_before(loop, {facts.is_python() ? name + " = " + value
                                                           : fmt::format("const auto {} = {};", name, value)}),

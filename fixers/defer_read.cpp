@@ -53,7 +53,8 @@ std::optional<findings::Fix> defer_list(const Facts& facts, const ScalarRead& re
         !facts.value(read.tensor).has(facts::Trait::Grad))
         return std::nullopt;
     // Stacking gives all the items one dtype.
-    const bool is_uniform = read.gives != Numeric::Unknown || facts.value(read.tensor).has(facts::Trait::Computed);
+    const bool is_uniform = read.gives != Numeric::Unknown ||
+                            (facts.value(read.tensor).has(facts::Trait::Computed) && !has_several_forms(facts, read));
     // A view would keep all of its base alive, and would see any change to it.
     const Node made = facts.resolve(read.tensor);
     const bool is_own = !made.is(Kind::Index) && !facts.is(made, facts::Tag::View) && is_settled(facts, read.tensor);

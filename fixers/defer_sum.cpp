@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analyzer/facts/passes.h"
+#include "analyzer/facts/spelled.h"
 
 #include "fixers/edit.h"
 #include "fixers/layout.h"
@@ -72,7 +73,8 @@ bool add_term(const Facts& facts, Node term, Sum& sum) {
     const bool is_count =
         given.integer() || counts == "size" || counts == "len" || counts == "numel" || given.object().name() == "shape";
     sum.has_fractions = sum.has_fractions || !is_count;
-    sum.has_unknown_factor = sum.has_unknown_factor || !is_number(facts, term);
+    sum.has_unknown_factor =
+        sum.has_unknown_factor || !is_number(facts, term) || facts.api_name(given).starts_with("numpy.");
     return !facts.value(term).is_tensor() && !facts.value(term).is(facts::ValueKind::Array);
 }
 
@@ -159,9 +161,7 @@ std::optional<findings::Fix> defer_in_cpp(const Facts& facts, const Sum& sum) {
         (!is_float && (read.gives != Numeric::Integer || sum.has_fractions)) ||
         std::ranges::any_of(mentions_of(sum.total, sum.loop.function_or_root()), takes_address))
         return std::nullopt;
-    const std::string name = unshared_name(
-        addition, std::string(sum.total.text()) + "_on_device", addition.function_or_root(),
-        [&](Node other) { return other.is(Kind::Assign, Op::Add) && other.target().text() == sum.total.text(); });
+    const std::string name = fresh_name(addition, std::string(sum.total.text()) + "_on_device");
     const std::string_view dtype = is_float ? "torch::kFloat64" : "torch::kInt64";
     const Node term = addition.value();
     // The tensor starts on the host, where a scalar may be added to one on any device.
@@ -183,6 +183,12 @@ std::optional<findings::Fix> defer_in_python(const Facts& facts, const Sum& sum)
     };
     const bool is_count = start == Numeric::Integer && all_give(Numeric::Integer) && !sum.has_fractions;
     const auto torch = spell_module(sum.loop, "torch");
+    // A total that is made in inference mode cannot be added to outside it.
+    const auto is_in_other_scope = [&](const ScalarRead& read) {
+        return read.call.enclosing(Kind::Scope) != sum.reads[0].call.enclosing(Kind::Scope);
+    };
+    if (std::ranges::any_of(sum.reads, is_in_other_scope) && facts::program_spells(facts, "inference_mode"))
+        return std::nullopt;
     if (start == Numeric::Unknown || !torch || (!is_count && may_lack_float64(facts)) ||
         is_bound(sum.loop, is_count ? "int" : "float"))
         return std::nullopt;
@@ -190,9 +196,8 @@ std::optional<findings::Fix> defer_in_python(const Facts& facts, const Sum& sum)
     std::vector<Change> changes;
     for (const ScalarRead& read : sum.reads) {
         const bool is_long = facts.resolve(read.tensor).callee().name() == "sum";
-        changes.push_back(replace(read.call, detached(facts, read) + (!is_count ? ".double()"
-                                                                      : is_long ? ""
-                                                                                : ".long()")));
+        const std::string tensor = detached(facts, read, sum.reads.size() > 1);
+        changes.push_back(replace(read.call, is_count ? tensor + (is_long ? "" : ".long()") : tensor + ".double()"));
     }
     const std::string type = is_count ? "int" : "float";
     for (const Node glance : sum.glances) changes.push_back(surround(glance, type + "(", ")"));

@@ -199,16 +199,18 @@ std::optional<findings::Fix> hoist_upload(const Facts& facts, Node upload) {
     } else {
         std::string stem = stem_for(facts, hoisted);
         std::ranges::transform(stem, stem.begin(), [](unsigned char letter) { return std::tolower(letter); });
-        const std::string name = unshared_name(upload, stem, upload.function_or_root(), [&](Node other) {
-            const Node own_loop = facts.does(other, Effect::Upload) ? other.enclosing(Kind::Loop) : Node();
-            return own_loop && is_movable(facts, other, own_loop);
-        });
+        const std::string name = fresh_name(upload, stem);
         std::string value(hoisted.text());
         if (facts.is_python() && value.find('\n') != std::string::npos) value = "(" + value + ")";
         const std::string line =
             facts.is_python() ? fmt::format("{} = {}", name, value) : fmt::format("const auto {} = {};", name, value);
         change = combine({insert_before(anchor, lines_of(hoisted, line)), replace(hoisted, name)});
     }
+    const auto may_be_none = [&](Node part) {
+        return facts.value(part).has(facts::Trait::Nullable) && !facts.value(part).is(ValueKind::Device);
+    };
+    if (std::ranges::any_of(hoisted.subtree(), may_be_none))
+        return unsafe_fix(std::string(title), "the data is not `None`, even when the loop never runs", {change});
     if (has_steady_data(facts, hoisted, loop)) return safe_fix(std::string(title), {change});
     return unsafe_fix(std::string(title), "nothing changes the data through another name while the loop runs",
                       {change});

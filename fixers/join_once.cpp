@@ -227,13 +227,14 @@ std::optional<findings::Fix> join_once(const Facts& facts, Node join) {
 
     const bool is_quiet = changes_no_data(facts, growth->loop);
     const bool is_stable = is_quiet || is_settled(facts, growth->piece);
-    const std::string parts =
-        unshared_name(join, std::string(growth->grown.text()) + "_parts", join.function_or_root(), [&](Node other) {
-            return facts.is(other, facts::Tag::Join) && other.statement().target().text() == growth->grown.text();
-        });
+    const std::string parts = fresh_name(join, std::string(growth->grown.text()) + "_parts");
     const std::vector<Change> changes =
         facts.is_python() ? python_changes(facts, *growth, parts, is_stable) : cpp_changes(*growth, parts, is_stable);
     const std::string title = "Collect the pieces, and join them after the loop";
+    // Each join promoted what it had so far, and half precision rounded that.
+    if (library::is_half(facts.value(given_to(seed_of(facts, *growth))).dtype) &&
+        !library::is_half(facts.value(growth->piece).dtype))
+        return unsafe_fix(title, "all the pieces have one dtype", changes);
     // The loop read its first piece on the second pass, and its seed on the first.
     if (growth->first_test ? is_stable : is_quiet || is_blank(facts, seed_of(facts, *growth), growth->loop))
         return safe_fix(title, changes);

@@ -50,20 +50,11 @@ std::string stem_for(Node upload) {
                : "constants";
 }
 
-std::string name_for(const Facts& facts, Node upload, const std::string& stem) {
-    return unshared_name(upload, stem, facts.tree().root(), [&](Node other) {
-        const bool is_constant =
-            facts.api_name(other) == "torch.tensor" || facts.api_name(other.callee().object()) == "torch.tensor";
-        return is_constant && facts.does(other, facts::Effect::Upload) && facts.is_hot(other) &&
-               stem_for(other) == stem_for(upload);
-    });
-}
-
 std::optional<findings::Fix> as_file_constant(const Facts& facts, Node upload, Node definition) {
     if (!uses_only_fixed_names(facts, upload, definition)) return std::nullopt;
     std::string stem = stem_for(upload);
     std::ranges::transform(stem, stem.begin(), [](unsigned char letter) { return std::toupper(letter); });
-    const std::string name = name_for(facts, upload, stem);
+    const std::string name = fresh_name(upload, stem);
     return unsafe_fix(
         "Upload it once, at the top level", "the device may be used as soon as the file is imported",
         {insert_before(definition, {fmt::format("{} = {}", name, upload.text()), "", ""}), replace(upload, name)});
@@ -80,7 +71,7 @@ std::optional<findings::Fix> as_buffer(const Facts& facts, Node upload, Node mad
         !uses_only_fixed_names(facts, data, definition) ||
         std::ranges::any_of((*constructor).subtree(), [](Node node) { return node.is(Kind::Jump); }))
         return std::nullopt;
-    std::string name = name_for(facts, upload, stem_for(upload) + "_buffer");
+    std::string name = fresh_name(upload, stem_for(upload) + "_buffer");
     while (facts::program_spells(facts, name)) name += "_";
     const std::string line =
         fmt::format(R"(self.register_buffer("{}", {}({}), persistent=False))", name, made.callee().text(), data.text());

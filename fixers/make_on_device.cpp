@@ -10,6 +10,7 @@
 #include "fixers/edit.h"
 #include "fixers/layout.h"
 #include "fixers/motion.h"
+#include "fixers/trail.h"
 
 namespace gpucheck::fixers {
 namespace {
@@ -152,7 +153,11 @@ std::string assumption_for(const Facts& facts, Node move, const std::vector<Node
     const bool rounds = calls("linspace logspace exp log sqrt pow div") || any([](Node step) {
                             return step.is(Kind::Binary, Op::Divide) || step.is(Kind::Binary, Op::Power);
                         });
-    const bool cuts = calls("long int floor ceil round trunc") || library::is_integral(facts.value(move).dtype);
+    constexpr std::string_view cutting = "long int floor ceil round trunc";
+    const Node next = consumer_of(move);
+    const bool cuts = calls(cutting) || library::is_integral(facts.value(move).dtype) ||
+                      library::lists(cutting, next.callee().name().str()) ||
+                      (next.callee().name() == "to" && library::is_integral(facts.value(next).dtype));
     if (rounds && cuts) return "no value lies so near a whole number that the GPU rounds it the other way";
     if (facts.sometimes(move, facts::Context::Autocast) &&
         any([&](Node step) { return facts.is(step, facts::Tag::Product) || step.is(Kind::Binary, Op::MatMul); }))

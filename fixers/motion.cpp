@@ -111,14 +111,6 @@ bool is_number(const Facts& facts, Node expression) {
     return called == "numel" || (called == "size" && expression.arguments().size() == 1);
 }
 
-std::string unshared_name(Node at, std::string_view stem, Node within, const std::function<bool(Node)>& is_rival) {
-    std::vector<std::string> taken;
-    for (const Node node : within.subtree()) {
-        if (node.precedes(at) && is_rival(node)) taken.push_back(fresh_name(at, stem, taken));
-    }
-    return fresh_name(at, stem, taken);
-}
-
 Node given_to(Node target) {
     Node assign = target.parent();
     if (assign.is(Kind::Collection)) {

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "analyzer/facts/facts.h"
@@ -31,11 +28,6 @@ bool runs_on_every_pass(ir::Node loop, ir::Node node);
 
 /// Whether an expression is a Python or C++ number for sure.
 bool is_number(const facts::Facts& facts, ir::Node expression);
-
-/// A fresh name that no fix for an earlier rival below `within` takes: fixes that are made together do not see each
-/// other's names.
-std::string unshared_name(ir::Node at, std::string_view stem, ir::Node within,
-                          const std::function<bool(ir::Node)>& is_rival);
 
 /// What a plain assignment, or one of the form `a, b = x, y` or `a = b = x`, gives a target.
 ir::Node given_to(ir::Node target);

@@ -132,13 +132,8 @@ std::vector<Node> covered_by(const Facts& facts, Node start) {
 }
 
 Change wrap(const Facts& facts, Node start) {
-    if (!facts.is_python()) {
-        const auto infers = [&](Node other) {
-            return facts.does(other, Effect::RunsModel) && !facts.fates(other).has(facts::Fate::Differentiated);
-        };
-        return insert_before(
-            start, {fmt::format("torch::NoGradGuard {};", unshared_name(start, "no_grad", start.parent(), infers))});
-    }
+    if (!facts.is_python())
+        return insert_before(start, {fmt::format("torch::NoGradGuard {};", fresh_name(start, "no_grad"))});
     const auto torch = spell_module(start, "torch");
     if (!torch) return std::nullopt;
     if (!start.is(Kind::Function))

@@ -6,6 +6,7 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/library/words.h"
 #include "fixers/edit.h"
+#include "fixers/motion.h"
 #include "fixers/trail.h"
 
 namespace gpucheck::fixers {
@@ -83,11 +84,18 @@ bool may_lack_float64(const Facts& facts) {
     return facts::program_spells(facts, "mps accelerator current_accelerator kMPS torch.kMPS");
 }
 
-std::string detached(const Facts& facts, const ScalarRead& read) {
+bool has_several_forms(const Facts& facts, const ScalarRead& read) {
+    const std::vector<Node> definitions = facts.definitions(read.tensor);
+    return definitions.size() > 1 ||
+           (definitions.empty() ? read.tensor : given_to(definitions[0])).is(Kind::Conditional);
+}
+
+std::string detached(const Facts& facts, const ScalarRead& read, bool has_company) {
     const std::string text = text_as(read.tensor, Precedence::Postfix);
     const bool has_none =
         elements_of(facts, read.tensor) == Numeric::Integer || facts.always(read.call, facts::Context::NoGrad);
-    return has_none ? text : text + ".detach()";
+    const bool squeezes = (has_company || has_several_forms(facts, read)) && facts.value(read.tensor).rank != 0;
+    return text + (has_none ? "" : ".detach()") + (squeezes ? ".squeeze()" : "");
 }
 
 }  // namespace gpucheck::fixers

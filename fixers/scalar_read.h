@@ -25,7 +25,11 @@ std::optional<ScalarRead> scalar_read_at(const facts::Facts& facts, ir::Node nod
 /// Whether the program may pick a device with no float64, as MPS is.
 bool may_lack_float64(const facts::Facts& facts);
 
-/// The tensor as an expression without history.
-std::string detached(const facts::Facts& facts, const ScalarRead& read);
+/// Whether the tensor is computed in one way on some passes and in another on others.
+bool has_several_forms(const facts::Facts& facts, const ScalarRead& read);
+
+/// The tensor as an expression without history. One element may come in any shape, so it loses its axes if it is
+/// computed in several ways, or is to be combined with those of other reads.
+std::string detached(const facts::Facts& facts, const ScalarRead& read, bool has_company = false);
 
 }  // namespace gpucheck::fixers

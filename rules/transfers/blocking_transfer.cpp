@@ -49,6 +49,14 @@ bool may_be_overwritten(const Facts& facts, Node call, Node source) {
     });
 }
 
+/// Whether any class of the project has a `to` or `cuda` of its own.
+bool defines_own_move(const Facts& facts, Node call) {
+    return std::ranges::any_of(facts.linked().index.units, [&](const facts::Unit& unit) {
+        return std::ranges::any_of(unit.summary->functions,
+                                   [&](const auto& function) { return function.name == call.callee().name(); });
+    });
+}
+
 std::optional<findings::Fix> fix(const Facts& facts, Node call, Node source) {
     // Only a tensor is sure to take the argument.
     const Value& moved = facts.value(source);
@@ -64,7 +72,8 @@ std::optional<findings::Fix> fix(const Facts& facts, Node call, Node source) {
                                         facts.api(use.parent().parent()) == nullptr) ||
                                        use.parent().indices()[0].is(Kind::Literal, Op::String);
                             });
-    if (has_fields && !moved.is_tensor())
+    const bool may_be_object = !moved.is_tensor() || moved.has({Trait::Assumed, Trait::Uncertain});
+    if ((has_fields && !moved.is_tensor()) || (may_be_object && defines_own_move(facts, call)))
         return fixers::unsafe_fix(title, "the batch's own `to` takes `non_blocking`", {change});
     if (facts.value(call).has(Trait::OtherBackend) || facts::program_spells(facts, "mps kMPS torch.kMPS"))
         return fixers::unsafe_fix(title, "the device is CUDA; non-blocking copies have corrupted data on MPS",

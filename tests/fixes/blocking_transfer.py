@@ -23,3 +23,13 @@ def run():
         sums.append(x.to(device).sum())
         x.zero_()
     return sums
+# trap: a batch with a method of its own
+class Batch:
+    def __init__(self, rows):
+        self.rows = torch.stack(rows)
+    def to(self, target):
+        return self.rows.to(target)
+def run():
+    net = nn.Linear(2, 1).to(device)
+    loader = torch.utils.data.DataLoader(torch.randn(30, 2), batch_size=3, collate_fn=lambda rows: Batch(rows))
+    return [net(batch.to(device)).sum() for batch in loader]

@@ -216,3 +216,9 @@ def run():
     found = losses(net, batches())
     found.sum().backward()
     return found, net.weight.grad
+# trap: rounded on the way
+def run():
+    out = torch.zeros(0, dtype=torch.half, device=device)
+    for i, x in enumerate(torch.arange(60, device=device).split(3)):
+        out = torch.cat([out, x + 4097 if i < 10 else x.double()])
+    return out

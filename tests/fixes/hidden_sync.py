@@ -190,3 +190,31 @@ def run():
         loss.backward()
         total += loss.item() * np.float32(0.5)
     return total
+# safe: numbers of several shapes
+def run():
+    net, total, values = nn.Linear(4, 1).to(device), 0.0, []
+    for i, x in enumerate(torch.randn(50, 4, device=device).split(2)):
+        loss = net(x).pow(2).mean(0) if i % 2 else net(x).pow(2).mean()
+        loss.backward()
+        total += loss.item()
+        values.append(loss.item())
+    return total, values
+# trap: partly in inference mode
+def run():
+    net, total = nn.Linear(4, 3).to(device), 0.0
+    for i, x in enumerate(torch.randn(80, 4, device=device).split(2)):
+        with torch.inference_mode():
+            total += net(x).mean().item()
+        loss = net(x).pow(2).mean()
+        loss.backward()
+        total += loss.item()
+    return total
+# trap: integers and floats in one list
+def run():
+    net, values = nn.Linear(2, 3).to(device), []
+    for i, x in enumerate(torch.randn(60, 2, device=device).split(3)):
+        out = net(x)
+        out.sum().backward()
+        best = out.argmax() if i % 2 else out.max()
+        values.append(best.item())
+    return values

@@ -38,3 +38,6 @@ def run():
 def run():
     table = 100 ** (torch.arange(4) / 4)
     return table[None, None].to(device=device, dtype=torch.float64)
+# unsafe: cut to whole numbers after the move
+def run():
+    return torch.linspace(0, 10, 5).to(device).long()

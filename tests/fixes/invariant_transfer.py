@@ -133,3 +133,16 @@ def mix(images):
     return found
 def run():
     return mix(frames())
+# trap: no data for an empty loop
+def weigh(batches, weights=None):
+    return [x.to(device) * torch.from_numpy(weights).to(device) for x in batches]
+def run():
+    return weigh(torch.randn(60, 2).split(3), np.ones(2, dtype=np.float32)), weigh([])
+# safe: two fixes that want one name
+def run():
+    sums = []
+    for x in torch.randn(60, 3, device=device).split(3):
+        for y in x.split(1):
+            sums.append(y * torch.tensor([1.0, 2.0, 3.0], device=device))
+        sums.append(x * torch.tensor([4.0, 5.0, 6.0], device=device))
+    return sums

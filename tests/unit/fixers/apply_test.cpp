@@ -11,12 +11,20 @@ namespace {
 using findings::Edit;
 using findings::Fix;
 
-std::string after(const std::vector<std::vector<Edit>>& edits_of_fixes) {
-    std::vector<Fix> fixes;
-    for (const auto& edits : edits_of_fixes) fixes.push_back({.edits = edits});
-    std::vector<const Fix*> offered;
-    for (const Fix& fix : fixes) offered.push_back(&fix);
+std::string after(const std::vector<std::vector<Edit>>& edits_of_fixes, const std::vector<std::string>& scopes = {}) {
+    std::vector<findings::Result> results(edits_of_fixes.size());
+    std::vector<const findings::Result*> offered;
+    for (std::size_t at = 0; at < results.size(); ++at) {
+        results[at].fix = Fix{.edits = edits_of_fixes[at]};
+        if (at < scopes.size()) results[at].scope = scopes[at];
+        offered.push_back(&results[at]);
+    }
     return fixers::apply("0123456789", combine(offered).edits);
+}
+
+/// Whether two fixes that are far apart are made in one pass.
+bool go_together(const std::string& first, const std::string& second, const std::vector<std::string>& scopes) {
+    return after({{{{1, 1}, first}}, {{{8, 8}, second}}}, scopes).find("7" + second) != std::string::npos;
 }
 
 TEST(Combine, MakesSeparateFixesTogether) { EXPECT_EQ(after({{{{7, 9}, "b"}}, {{{1, 2}, "a"}}}), "0a23456b9"); }
@@ -34,6 +42,22 @@ TEST(Combine, AnInsertionMadeAlikeIsMadeOnce) {
 
 TEST(Combine, KeepsTheOrderOfOneFixsInsertions) {
     EXPECT_EQ(after({{{{2, 3}, "c"}, {{2, 2}, "a"}, {{2, 2}, "b"}}}), "01abc3456789");
+}
+
+TEST(Combine, AFixThatDefinesTheSameNameWaits) {
+    for (const char* const code : {"n = 1", "if x:\n    m, n = y", "for n in y:", "def n(x):", "const auto n = 1;",
+                                   "std::vector<int> n{x};", "Guard n;"}) {
+        EXPECT_FALSE(go_together("n = 2", code, {"f", "f"})) << code;
+        EXPECT_FALSE(go_together("n = 2", code, {"f.inner", "f"})) << code;
+        EXPECT_TRUE(go_together("n = 2", code, {"f", "fit"})) << code;
+    }
+    for (const char* const code : {"m = n", "f(n=1)", "x[n] = 1", "f(n);"})
+        EXPECT_TRUE(go_together("n = 2", code, {"f", "f"})) << code;
+}
+
+TEST(Combine, ConstantsAndAttributesAreSharedBetweenFunctions) {
+    EXPECT_FALSE(go_together("MEAN = 1", "MEAN = 2", {"f", "g"}));
+    EXPECT_FALSE(go_together("self.mean", "self.mean", {"Net.f", "Net.g"}));
 }
 
 TEST(WellFormed, RejectsEditsThatCannotBeMade) {
