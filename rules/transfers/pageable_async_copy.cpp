@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/control.h"
+#include "analyzer/facts/resources.h"
 #include "analyzer/facts/storage.h"
 #include "rules/check.h"
 
@@ -44,14 +45,25 @@ bool registers_memory(const Facts& facts) {
     });
 }
 
+bool does_more_than_copy(const Facts& facts, Node loop) {
+    return std::ranges::any_of(loop.subtree(), [&](Node node) {
+        const bool launches = facts.does(node, {Effect::Launch, Effect::Wait}) ||
+                              (!facts.targets(node).empty() && facts.effects(node).has(Effect::Launch));
+        return launches && !facts::async_copy(facts, node);
+    });
+}
+
 /// Whether a program is seen to make a copy only once, or a few times with nothing else to do. Pinning the memory would
 /// then take about as long as it saves. A function with no callers may be run any number of times.
 bool runs_once(const Facts& facts, Node node, int level = 0) {
     constexpr int max_levels = 4;
-    if (facts.is_hot(node) || level > max_levels) return false;
+    // A loop that only copies goes through the parts of one transfer.
     for (Node loop = facts::repeating_loop(node); loop; loop = facts::repeating_loop(loop)) {
-        if (facts.effects(loop).has({Effect::Kernel, Effect::Inference})) return false;
+        if (does_more_than_copy(facts, loop) || facts.loop_kind(loop) == LoopKind::Batches) return false;
+        node = loop;
     }
+    if (facts.is_hot(node)) return facts::sets_up_a_trial(facts, node);
+    if (level > max_levels) return false;
     const Node function = node.enclosing(Kind::Function);
     if (!function || function.name() == "main") return true;
     const std::vector<facts::Site> sites = facts::call_sites(facts, node);
@@ -69,13 +81,17 @@ void check_pageable_async_copy(const Facts& facts, Report& report) {
         if (!host || host == call || !is_pageable(facts, host) || copies_scalar(facts, call, host) ||
             registers_memory(facts))
             continue;
+        std::string remedy =
+            facts.is_python()
+                ? "Copy through a pinned array that is made once"
+                : "Allocate the host buffer once with `cudaMallocHost`, or pin it with `cudaHostRegister`";
+        // A pageable download blocks, and code may have come to rely on that.
+        if (copy->downloads) remedy += ", and wait for the stream before reading it";
         report
             .add(call,
                  fmt::format("{} is pageable memory, so {} cannot overlap with other work", quote(host),
                              quote(call.callee())),
-                 facts.is_python()
-                     ? "Copy through a pinned array that is made once"
-                     : "Allocate the host buffer once with `cudaMallocHost`, or pin it with `cudaHostRegister`")
+                 std::move(remedy))
             .level(runs_once(facts, call) ? Level::Note : Level::Warning);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/storage.h"
 #include "analyzer/facts/timeline.h"
 #include "fixers/waits.h"
@@ -31,6 +32,15 @@ bool is_thin_use(const Facts& facts, const Event& event) {
            event.origin.facts->guard(event.origin.node) == facts::Guard::None &&
            !facts::is_optional(*event.origin.facts, event.origin.node) &&
            !facts::follows_early_return(event.origin.node);
+}
+
+/// Whether a wait is part of a clean-up or of a few warm-up passes, and not of the work itself.
+bool is_housekeeping(const Facts& facts, Node wait) {
+    const Node loop = facts::repeating_loop(wait);
+    const bool warms_up = loop && facts.loop_kind(loop) == LoopKind::Few && facts::only_repeats(facts, loop) &&
+                          !facts.effects(loop.body()).has({Effect::Kernel, Effect::Step});
+    const Node finally = wait.enclosing(Kind::Try).child(3);
+    return warms_up || finally.contains(wait) || facts::is_opted_into(facts, wait, "clear cleanup empty memory");
 }
 
 /// The statement that does nothing but wait, with a test for a GPU that guards it alone.
@@ -94,7 +104,9 @@ void check_explicit_sync_in_loop(const Facts& facts, Report& report) {
             const Node wait = event.site;
             if (!facts.is_hot(wait) || !waits_for_queue(event) || (!event.is_direct() && !is_thin_use(facts, event)))
                 continue;
-            if (facts::is_optional(facts, wait, hot_loop_round(facts, wait)) || is_needed(facts, wait)) continue;
+            if (facts::is_optional(facts, wait, hot_loop_round(facts, wait)) || is_housekeeping(facts, wait) ||
+                is_needed(facts, wait))
+                continue;
             report
                 .add(wait,
                      fmt::format("{} stops the host on every pass, so the GPU idles while the next work is queued",

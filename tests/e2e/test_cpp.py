@@ -229,6 +229,13 @@ def test_a_pageable_copy_that_is_made_once_gets_a_note(write, findings, caller, 
     assert [found["level"] for found in findings("--select", "GPU206")] == [level]
 
 
+def test_a_loop_that_only_copies_is_one_transfer(write, findings):
+    copy = "cudaMemcpyAsync(h[i].data(), x[i], n * 4, cudaMemcpyDeviceToHost);"
+    body = f"std::vector<std::vector<float>> h(n); for (int i = 0; i < n; ++i) {copy} cudaDeviceSynchronize();"
+    write("a.cu", f"void fetch(float** x, int n) {{ {body} }}\nint main(int n, char**) {{ fetch(0, n); }}\n")
+    assert [found["level"] for found in findings("--select", "GPU206")] == ["note"]
+
+
 def test_a_structure_is_as_large_as_its_padding_makes_it(write, findings):
     structure = "struct Line { float2 points[3]; float* next; int count; };\n"
     write("a.cu", structure + "__global__ void reset(Line* lines) { lines[threadIdx.x].count = 0; }\n")
