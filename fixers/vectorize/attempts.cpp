@@ -17,7 +17,12 @@ constexpr std::size_t max_hints = 6;
 struct Hint {
     int rank = 0;
     std::string check;
+    std::string guess;  ///< What to say, if no caller shows it.
 };
+
+Hint hint_for(Ref source, int rank, std::string guess = {}) {
+    return {rank - source->type.rank.offset, fmt::format("{}.dim() == {}", source->text, rank), std::move(guess)};
+}
 
 Refs unranked_sources(const Nest& nest) {
     Refs roots = roots_of(nest);
@@ -45,14 +50,26 @@ std::map<Symbol, Hint> weigh_ranks(const Nest& nest, Approach& approach) {
         const auto differs = [&](const facts::Value& value) {
             return value.is_tensor() && value.rank >= 0 && value.rank != found->second + rank.offset;
         };
-        if (found != implied.ranks.end() && std::ranges::any_of(source->known->seen, differs)) {
+        const bool is_contradicted = found != implied.ranks.end() && std::ranges::any_of(source->known->seen, differs);
+        const auto suggested = implied.suggested.find(rank.symbol);
+        if (suggested != implied.suggested.end() && is_contradicted) {
+            approach.ranks.erase(rank.symbol);
+            approach.flattened.erase(rank.symbol);
+            if (seen) hints.try_emplace(rank.symbol, hint_for(source, *seen));
+        } else if (suggested != implied.suggested.end() && suggested->second && !seen) {
+            approach.guesses.insert("each pass takes a single position from `" + source->text + "`");
+        } else if (is_contradicted) {
             approach.flattened.insert(rank.symbol);
         } else if (found != implied.ranks.end() && seen) {
             approach.flattened.erase(rank.symbol);
         } else if (seen && source->type.is_tensor() && hints.size() < max_hints) {
-            hints.try_emplace(rank.symbol,
-                              Hint{*seen - rank.offset, fmt::format("{}.dim() == {}", source->text, *seen)});
+            hints.try_emplace(rank.symbol, hint_for(source, *seen));
         }
+    }
+    for (const Ref source : likely_vectors(nest)) {
+        if (!approach.ranks.contains(source->type.rank.symbol) && !source->known->seen_rank())
+            hints.try_emplace(source->type.rank.symbol,
+                              hint_for(source, 1, "`" + source->text + "` has one dimension"));
     }
     for (const auto& [node, site] : nest.sites) {
         const Ref base = access_of(site.value).base;
@@ -70,6 +87,7 @@ Approach with_hints(Approach approach, const std::map<Symbol, Hint>& hints) {
     for (const auto& [symbol, hint] : hints) {
         approach.ranks[symbol] = hint.rank;
         approach.checks.push_back(hint.check);
+        if (!hint.guess.empty()) approach.guesses.insert(hint.guess);
     }
     return approach;
 }

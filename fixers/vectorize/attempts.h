@@ -8,6 +8,8 @@
 
 namespace gpucheck::fixers {
 
+constexpr std::string_view large_temporary = "there is room for a temporary that is much larger than the result";
+
 /// Makes a fix from one reading of a nest, or throws a Refusal.
 using Rewrite = std::function<std::optional<findings::Fix>(nest::Nest&, const Approach&)>;
 

@@ -66,6 +66,12 @@ std::string tuple_text(const std::vector<std::string>& items) {
     return "(" + join(items) + (items.size() == 1 ? ",)" : ")");
 }
 
+Code dict_code(const std::vector<std::string>& items) {
+    std::vector<std::string> pairs;
+    for (std::size_t at = 0; at + 1 < items.size(); at += 2) pairs.push_back(items[at] + ": " + items[at + 1]);
+    return {"{" + join(pairs) + "}"};
+}
+
 Lines indented(std::string header, const Lines& body) {
     Lines lines{std::move(header)};
     for (const std::string& line : body) lines.push_back("\t" + line);

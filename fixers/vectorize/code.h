@@ -27,6 +27,8 @@ Code conditional_code(const Code& condition, const Code& chosen, const Code& oth
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 /// `(a,)` or `(a, b)`
 std::string tuple_text(const std::vector<std::string>& items);
+/// Of keys and values in turn.
+Code dict_code(const std::vector<std::string>& items);
 /// The lines under a header such as `if x:`.
 Lines indented(std::string header, const Lines& body);
 /// Whether some code has a name as a whole word.

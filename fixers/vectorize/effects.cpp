@@ -103,10 +103,12 @@ private:
         if (conditions.empty()) return body();
         const Lines before = std::exchange(script_->lines, {});
         const Lifter::Scope scope = lifter_->scope;
+        const auto selections = lifter_->selections;
         ++depth_;
         body();
         --depth_;
         lifter_->scope = scope;
+        lifter_->selections = selections;
         const Lines block = indented("if " + join(conditions, " and ") + ":", std::exchange(script_->lines, before));
         script_->lines.insert(script_->lines.end(), block.begin(), block.end());
     }
@@ -152,9 +154,11 @@ private:
                 write_store(store);
             });
         }
-        if (!lifter_->scope.counters.empty()) lifter_->scope = std::move(before);
+        if (!lifter_->scope.counters.empty()) lifter_->leave_selection(std::move(before));
         // What was computed from the tensor before the store no longer stands for the same expression after it.
-        std::erase_if(lifter_->scope.computed, [&](const auto& entry) { return reads(entry.first, base); });
+        const auto is_stale = [&](const auto& entry) { return reads(entry.first, base); };
+        std::erase_if(lifter_->scope.computed, is_stale);
+        for (auto& [guards, passes] : lifter_->selections) std::erase_if(passes.computed, is_stale);
         versions_[base] = paths_[at].number;
     }
 

@@ -50,11 +50,14 @@ bool stays_in_range(Nest& nest, Ref load, Ref guard) {
     const Access access = access_of(load);
     for (std::size_t dim = 0; dim < access.subscripts.size(); ++dim) {
         const Ref subscript = access.subscripts[dim];
-        if (!subscript->varies() || (is_plain_counter(nest, subscript) && !tests_counter(guard))) continue;
+        if (!subscript->varies() || is_mask(subscript) || (is_plain_counter(nest, subscript) && !tests_counter(guard)))
+            continue;
         if (!is_in_range(nest, access.base, static_cast<int>(dim), subscript)) return contains(guard, load);
     }
     return true;
 }
+
+}  // namespace
 
 bool has_finite_gradient(Ref expr) {
     const auto is_constant = [](Ref part) { return !part->varies() && !part->type.is_tensor(); };
@@ -65,8 +68,6 @@ bool has_finite_gradient(Ref expr) {
     if (expr->is(Form::Fold) || expr->is(Form::Scan)) return expr->reduction != Reduction::Product;
     return !expr->is(Form::Model);
 }
-
-}  // namespace
 
 Seen seen_in(Ref expr) {
     std::set<DType> found;
@@ -100,6 +101,17 @@ bool may_be_mask(Ref expr) {
     bool is_uncalled = false;
     collect_dtypes(expr, found, is_uncalled);
     return found.contains(DType::Bool) || found.contains(DType::UInt8);
+}
+
+bool may_be_half(const Nest& nest, Ref expr) {
+    const std::string_view text = nest.facts().source().text();
+    return seen_in(expr) != Seen::Wide &&
+           (text.find("half(") != std::string_view::npos || text.find("float16") != std::string_view::npos);
+}
+
+bool mentions_mps(const Nest& nest) {
+    const std::string_view text = nest.facts().source().text();
+    return text.find("\"mps\"") != std::string_view::npos || text.find("'mps'") != std::string_view::npos;
 }
 
 bool may_be_large(Ref number) {
@@ -140,7 +152,7 @@ bool is_harmless(Nest& nest, Ref expr, Ref guard, bool keeps_gradient) {
                              part->calls("remainder") || part->calls("fmod") || part->calls("floor_divide") ||
                              part->calls("div");
         if (divides && part->parts.size() > 1 && part->parts[1]->integer().value_or(0) == 0 &&
-            !part->type.element.floating())
+            !part->type.element.floating() && !contains(guard, part))
             return true;
         if (part->operation != nullptr && part->operation->batching == Batching::Mapped) return true;
         return keeps_gradient && !has_finite_gradient(part) && may_have_gradient(part) && may_have_gradient(expr);

@@ -23,6 +23,12 @@ bool add_up_alike(nest::Refs terms);
 /// Whether a tensor is seen to have a dtype that a subscript would take as a mask.
 bool may_be_mask(nest::Ref expr);
 
+/// Whether a tensor may be in half precision: its dtype is not seen, and its file speaks of one.
+bool may_be_half(const nest::Nest& nest, nest::Ref expr);
+
+/// Whether the file may choose one of Apple's GPUs, which have no float64.
+bool mentions_mps(const nest::Nest& nest);
+
 /// Whether a Python number is seen to come from integers that may be too large for a float64 to compute with.
 bool may_be_large(nest::Ref number);
 
@@ -31,6 +37,9 @@ bool is_in_range(nest::Nest& nest, nest::Ref base, int dim, nest::Ref subscript)
 
 /// Whether a guard may be there to keep a counter in range, or to skip a value that is missing.
 bool tests_counter(nest::Ref guard);
+
+/// Whether an operation itself, apart from its operands, has a finite gradient for any input.
+bool has_finite_gradient(nest::Ref expr);
 
 /// Whether an expression may be computed for the passes that a guard rules out: it raises nothing there and, with
 /// `keeps_gradient`, its gradient there is finite.

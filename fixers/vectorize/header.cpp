@@ -24,9 +24,14 @@ Header::Header(const facts::Facts& facts, Node loop) : loop_(loop) {
 }
 
 void Header::read_from(std::string list) {
-    list_ = std::move(list);
+    renamed_[loop_.iterable().id().index] = std::move(list);
     counter_ = {};
     written_ = {{loop_.target(), loop_.iterable()}};
+}
+
+void Header::rename(Node iterable, std::string variable) {
+    require(std::ranges::any_of(written_, [&](const auto& pair) { return pair.second == iterable; }));
+    renamed_[iterable.id().index] = std::move(variable);
 }
 
 Change Header::rewrite(const Script& script, const std::function<bool(Node)>& is_needed) const {
@@ -40,7 +45,8 @@ Change Header::rewrite(const Script& script, const std::function<bool(Node)>& is
     for (const auto& [target, iterable] : written_) {
         if (!has_needed(target)) continue;
         variables.push_back(text_as(target, Precedence::Lambda));
-        sequences.push_back(list_.empty() ? text_as(iterable, Precedence::Lambda) : list_);
+        const auto renamed = renamed_.find(iterable.id().index);
+        sequences.push_back(renamed != renamed_.end() ? renamed->second : text_as(iterable, Precedence::Lambda));
     }
     for (const auto& [variable, sequence] : added_) {
         variables.push_back(variable);

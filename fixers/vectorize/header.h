@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,6 +22,8 @@ public:
     }
     /// Takes the items from a list that holds them all.
     void read_from(std::string list);
+    /// Runs over a variable in place of one of the sequences that are written.
+    void rename(ir::Node iterable, std::string variable);
     /// Rewrites the header with those, and without the variables that `is_needed` rejects.
     Change rewrite(const Script& script, const std::function<bool(ir::Node)>& is_needed) const;
 
@@ -28,7 +31,7 @@ private:
     ir::Node loop_;
     ir::Node counter_;
     ir::Node start_;
-    std::string list_;
+    std::map<std::uint32_t, std::string> renamed_;
     std::vector<std::pair<ir::Node, ir::Node>> written_;
     std::vector<std::pair<std::string, std::string>> added_;
 };

@@ -6,89 +6,147 @@
 #include <map>
 
 #include "analyzer/facts/nest/memory.h"
+#include "analyzer/facts/nest/surroundings.h"
+#include "analyzer/facts/passes.h"
 #include "analyzer/library/words.h"
 #include "fixers/layout.h"
-#include "fixers/vectorize/attempts.h"
-#include "fixers/vectorize/hazards.h"
+#include "fixers/vectorize/script.h"
 #include "fixers/vectorize/stability.h"
+#include "fixers/vectorize/variables.h"
 
 namespace gpucheck::fixers {
 
-using namespace nest;
+using facts::Effect;
+using facts::ValueKind;
 using findings::Fix;
 using ir::Kind;
 using ir::Node;
 using ir::Op;
+using library::DType;
+using library::lists;
+using nest::Known;
 
 namespace {
 
 /// A tensor whose elements the loop uses.
 struct Copy {
-    Ref tensor = nullptr;
+    Node tensor;
+    Known known;
     std::string list;
+    int rank = -1;
     bool is_read = false;
     bool is_written = false;
 };
 
+bool may_be_integral(const Known& known) {
+    const auto is_integral = [](const facts::Value& seen) { return library::is_integral(seen.dtype); };
+    return known.type.element.integral() ||
+           (!known.type.element.floating() && std::ranges::any_of(known.seen, is_integral));
+}
+
 class HostRewriter {
 public:
-    HostRewriter(Nest& nest, bool uses_arrays)
-        : nest_(&nest), facts_(&nest.facts()), loop_(nest.loop()), script_(loop_, {}), uses_arrays_(uses_arrays) {}
+    HostRewriter(const facts::Facts& facts, Node loop, bool uses_arrays)
+        : facts_(&facts), loop_(loop), surroundings_(facts, loop), script_(loop, {}), uses_arrays_(uses_arrays) {}
 
-    std::optional<Fix> rewrite(const Approach& approach) {
-        require(loop_.iterable() && !loop_.otherwise() && !approach.uses_vmap);
-        computes_with_tensors_ = !approach.flattened.empty();
-        visit(loop_.iterable());
-        visit(loop_.body());
-        require(std::ranges::any_of(copies_, [](const auto& copy) { return copy.second.is_written; }));
-        Lines before;
-        Lines after;
+    std::optional<Fix> rewrite() {
+        const Node place = loop_.has(ir::Flag::Synthetic) ? loop_.parent() : loop_;
+        const bool is_lazy = place.is(Kind::Comprehension, Op::Generator) && !place.parent().is(Kind::Call);
+        require(place == loop_ || (place.is(Kind::Comprehension) && !is_lazy && can_precede(place)));
+        visit(loop_);
+        const bool writes = std::ranges::any_of(copies_, [](const auto& copy) { return copy.second.is_written; });
+        require(!copies_.empty() && !(writes && returns_) && !(computes_with_tensors_ && hands_on_unknown_));
+        require(writes || !uses_arrays_);
         for (const auto& [text, copy] : copies_) {
             check(copy);
-            if (uses_arrays_) {
-                before.push_back(fmt::format("{} = {}.cpu().numpy()", copy.list, text));
-                if (copy.is_written)
-                    after.push_back(fmt::format("{}.copy_({})", text, script_.torch("from_numpy", {copy.list}).text));
-                continue;
-            }
-            before.push_back(fmt::format("{} = {}.tolist()", copy.list, text));
-            const Code values = script_.torch("tensor", {copy.list, "dtype=" + text + ".dtype"});
-            if (copy.is_written)
-                after.push_back(
-                    fmt::format("{}.copy_({})", text,
-                                copy.tensor->type.rank.is(1) ? values.text : values.method("view_as", {text}).text));
+            transfer(text, copy);
         }
-        if (!approach.checks.empty()) before.insert(before.begin(), "assert " + join(approach.checks, " and "));
+        for (const auto& [name, target] : assigned_tensors_) restore(name, target);
+        if (!checks_.empty()) before_.insert(before_.begin(), "assert " + join(checks_, " and "));
         if (uses_arrays_)
             script_.assumptions.emplace(
                 "no gradient is needed, NumPy is installed, and each pass works on only a few numbers");
         if (computes_with_tensors_ && !uses_arrays_)
             script_.assumptions.emplace(
                 "no gradient is needed, and the elements may be worked on as Python numbers, in double precision");
-        changes_.insert(changes_.end(), {insert_before(loop_, before), insert_after(loop_, after)});
-        return script_.finish("Run the loop on the host, and copy the result once", changes_);
+        changes_.push_back(insert_before(place, before_));
+        if (!after_.empty()) changes_.push_back(insert_after(place, after_));
+        return script_.finish(
+            writes ? "Run the loop on the host, and copy the result once" : "Read the numbers with one `.tolist()`",
+            changes_);
     }
 
 private:
-    Ref value_at(Node node) const {
-        const auto found = nest_->sites.find(node.id().index);
-        return found == nest_->sites.end() ? nullptr : found->second.value;
+    void transfer(const std::string& text, const Copy& copy) {
+        if (copy.rank == 0) return before_.push_back(fmt::format("{} = {}.item()", copy.list, text));
+        before_.push_back(fmt::format("{} = {}.{}", copy.list, text, uses_arrays_ ? "cpu().numpy()" : "tolist()"));
+        if (!copy.is_written) return;
+        Code values = uses_arrays_ ? script_.torch("from_numpy", {copy.list})
+                                   : script_.torch("tensor", {copy.list, "dtype=" + text + ".dtype"});
+        if (!uses_arrays_ && copy.rank != 1) values = values.method("view_as", {text});
+        after_.push_back(fmt::format("{}.copy_({})", text, values.text));
+    }
+
+    /// A variable that now holds a number becomes a tensor again, if later code could tell.
+    void restore(const std::string& name, const std::vector<Node>& targets) {
+        const bool comes_back = copies_.contains(name) && loop_.enclosing(Kind::Loop);
+        if (!comes_back && !is_seen_after(*facts_, loop_, targets)) return;
+        const auto is_double = [](const auto& copy) {
+            return std::ranges::any_of(copy.second.known.seen,
+                                       [](const facts::Value& seen) { return seen.dtype == DType::Float64; });
+        };
+        const auto anchor = std::ranges::find_if(copies_, [](const auto& copy) { return copy.second.rank != 0; });
+        require(is_set_before(loop_, name) && anchor != copies_.end() && std::ranges::none_of(copies_, is_double) &&
+                !returns_);
+        after_.push_back(name + " = " + script_.torch("as_tensor", {name, "device=" + anchor->first + ".device"}).text);
     }
 
     void check(const Copy& copy) {
-        const Ref tensor = copy.tensor;
-        require(tensor->node && !tensor->known->is_doubtful && !facts_->value(tensor->node).has(facts::Trait::Grad));
+        require(!copy.known.is_doubtful && !copy.known.may_be_number);
+        const bool is_only_read = !copy.is_written && !computes_with_tensors_ && !uses_arrays_;
+        require(is_only_read || !facts_->value(copy.tensor).has(facts::Trait::Grad));
         if (!copy.is_written) return;
-        // An integer tensor truncates and wraps what is stored in it, which a later read would show.
-        require(!copy.is_read || tensor->type.element.floating() || seen_in(tensor) != Seen::Integral);
-        computes_with_tensors_ = computes_with_tensors_ || copy.is_read || tensor->known->may_have_gradient;
-        for (const auto& [text, other] : copies_) {
-            const Overlap found =
-                other.tensor == tensor ? Overlap::No : overlap(*facts_, loop_, tensor->node, other.tensor->node);
-            require(found != Overlap::Likely);
-            if (found == Overlap::Unknown)
-                script_.assumptions.insert(fmt::format("`{}` and `{}` share no memory", tensor->text, text));
+        // An integer tensor truncates what is stored in it, which a later read would show.
+        require(!copy.is_read || !may_be_integral(copy.known) || uses_arrays_ || stores_only_integers(copy));
+        computes_with_tensors_ = computes_with_tensors_ || copy.is_read || copy.known.may_have_gradient;
+        for (const auto& [text, other] : copies_)
+            require_apart(*facts_, loop_, copy.tensor, other.tensor, script_.assumptions);
+        for (const Node variable : views_) {
+            if (viewed_by(variable).text() == copy.tensor.text())
+                require(is_done_before_a_store(variable, copy.tensor));
         }
+    }
+
+    bool stores_only_integers(const Copy& copy) const {
+        const DType dtype = facts_->value(copy.tensor).dtype;
+        return (dtype == DType::Int64 || dtype == DType::Bool) &&
+               std::ranges::all_of(loop_.subtree(), [&](Node statement) {
+                   if (!statement.is(Kind::Assign) || subscripted(statement.target()).text() != copy.tensor.text())
+                       return true;
+                   const bool keeps_dtype = dtype == DType::Int64 ? statement.op() != Op::Divide
+                                                                  : statement.value().is(Kind::Literal, Op::Bool);
+                   return keeps_dtype && library::is_integral(facts_->value(statement.value()).dtype);
+               });
+    }
+
+    Node viewed_by(Node variable) const {
+        return subscripted(variable.parent().is(Kind::Assign) ? variable.parent().value()
+                                                              : iterated_.at(variable.id().index));
+    }
+
+    /// A variable that holds an element is a view, and would show a later store where a number does not.
+    bool is_done_before_a_store(Node variable, Node tensor) const {
+        const auto is_store = [&](Node node) {
+            return variable.precedes(node) && node.is(Kind::Assign) && node.target().is(Kind::Index) &&
+                   subscripted(node.target()).text() == tensor.text();
+        };
+        const ir::Nodes all = loop_.subtree();
+        const auto store = std::ranges::find_if(all.begin(), all.end(), is_store);
+        return std::ranges::all_of(facts_->uses(variable), [&](Node use) {
+            if (!variable.precedes(use) || !loop_.contains(use)) return false;
+            const Node own_loop = variable.parent().is(Kind::Loop) ? variable.parent() : variable.enclosing(Kind::Loop);
+            return store == all.end() || (!(*store).precedes(use) && use.enclosing(Kind::Loop) == own_loop);
+        });
     }
 
     /// Whether a node is turned straight into a Python number.
@@ -98,105 +156,290 @@ private:
                (user.is(Kind::Call) && facts_->is(user, facts::Tag::Scalar));
     }
 
+    bool is_tensor(Node node) {
+        return facts_->value(node).is_tensor() || surroundings_.describe(node).type.is_tensor();
+    }
+
+    /// The copy of a tensor that the loop takes apart with `rank` subscripts.
+    Copy& copy_of(Node tensor, int rank) {
+        const std::string text(tensor.text());
+        const auto is_rebound = [&](Node part) { return is_assigned_in(loop_, part.text()); };
+        require(is_place(*facts_, tensor) && (rank == 0 || std::ranges::none_of(tensor.subtree(), is_rebound)));
+        Copy& copy = copies_[text];
+        if (copy.tensor) {
+            require(copy.rank == rank);
+            return copy;
+        }
+        copy = {.tensor = tensor, .known = surroundings_.describe(tensor), .rank = rank};
+        const std::string suffix = rank == 0 ? "_value" : (uses_arrays_ ? "_array" : "_list");
+        copy.list = is_assigned_in(loop_, text) ? text : script_.new_name(text.substr(text.rfind('.') + 1) + suffix);
+        require(copy.known.type.is_tensor());
+        if (copy.known.type.rank.known()) {
+            require(copy.known.type.rank.is(rank));
+        } else if (const std::optional<int> seen = copy.known.seen_rank()) {
+            require(seen == rank);
+            if (rank != 0) checks_.push_back(fmt::format("{}.dim() == {}", text, rank));
+        } else {
+            const auto has_rows = [&](const facts::Value& seen) { return seen.rank > rank; };
+            require(uses_arrays_ && rank != 0 && std::ranges::none_of(copy.known.seen, has_rows));
+        }
+        return copy;
+    }
+
     void visit_element(Node element) {
-        const Node base = subscripted(element);
-        const Ref tensor = value_at(base);
-        const Ref value = value_at(element);
-        require(value != nullptr && (value->type.rank.is(0) || (uses_arrays_ && !value->type.rank.known())) &&
-                tensor->is(Form::Outside) && tensor->text == base.text());
-        Copy& copy = copies_[tensor->text];
-        if (copy.tensor == nullptr)
-            copy = {tensor, script_.new_name(tensor->text.substr(tensor->text.rfind('.') + 1) +
-                                             (uses_arrays_ ? "_array" : "_list"))};
-        require(!uses_arrays_ ||
-                std::ranges::none_of(tensor->known->seen, [](const facts::Value& seen) { return seen.rank > 1; }));
-        const bool is_target = element.parent().target() == element;
-        require(!element.parent().is(Kind::Collection));
-        copy.is_written = copy.is_written || is_target;
-        copy.is_read = copy.is_read || !is_target || element.parent().op() != Op::None;
-        computes_with_tensors_ = computes_with_tensors_ || (!is_target && !is_read(element));
-        changes_.push_back(replace(base, copy.list));
+        std::vector<Node> indices;
         for (Node part = element; part.is(Kind::Index); part = part.object()) {
             std::uint32_t previous_end = 0;
             for (const Node index : part.indices()) {
-                require(!index.is(Kind::Slice) && !index.is(Kind::Collection) &&
-                        (!index.is(Kind::Literal) || index.integer()));
-                // Copying a whole tensor for one of its rows would cost more than it saves.
-                require(index.integer() || value_at(index) == nullptr || value_at(index)->varies() ||
-                        !loop_.enclosing(Kind::Loop));
                 const ir::Span span = outer_span(index);
                 if (previous_end != 0 && !uses_arrays_)
                     changes_.emplace_back(Edits{{{previous_end, span.begin}, "]["}});
                 require(previous_end == 0 || comments_in(index.tree(), {previous_end, span.begin}).empty());
                 previous_end = span.end;
-                visit(index);
+                indices.push_back(index);
             }
         }
+        const Node base = subscripted(element);
+        const bool unpacks = element.parent().name() == "tolist";
+        Copy& copy = copy_of(base, static_cast<int>(indices.size()) + (unpacks ? 1 : 0));
+        const bool is_stored = facts::is_target(element);
+        require(!element.parent().is(Kind::Collection) || !is_stored);
+        copy.is_written = copy.is_written || is_stored;
+        copy.is_read = copy.is_read || !is_stored || element.parent().op() != Op::None;
+        computes_with_tensors_ = computes_with_tensors_ || (!is_stored && !is_read(element) && !unpacks);
+        if (element.parent().value() == element && element.parent().target().is(Kind::Name) &&
+            element.parent().op() == Op::None)
+            note_view(element.parent().target());
+        changes_.push_back(replace(base, copy.list));
+
+        int depth = 0;
+        for (Node around = element; around != loop_.parent(); around = around.parent())
+            depth += around.is(Kind::Loop) ? 1 : 0;
+        if (std::cmp_less(depth, indices.size()))
+            script_.assumptions.insert(fmt::format("`{}` is small enough to copy whole", base.text()));
+        for (const Node index : indices) visit_subscript(index);
+    }
+
+    void visit_subscript(Node index) {
+        const facts::Value& value = facts_->value(index);
+        require(value.is(ValueKind::Number) || value.is(ValueKind::Unknown) || value.is_tensor());
+        computes_with_tensors_ = computes_with_tensors_ || value.is(ValueKind::Unknown);
+        require(is_worth_a_copy(loop_, index));
+        visit(index);
+    }
+
+    /// `+=` on a view would change the tensor.
+    void note_view(Node variable) {
+        require(std::ranges::none_of(loop_.subtree(), [&](Node node) {
+            return node.is(Kind::Assign) && node.op() != Op::None && node.target().text() == variable.text();
+        }));
+        views_.push_back(variable);
+    }
+
+    void visit_iterable(Node iterable, Node pattern) {
+        const std::string_view api = iterable.is(Kind::Call) && !iterable.has_splat() ? facts_->api_name(iterable) : "";
+        if (api == "reversed" || (api == "enumerate" && iterable.arguments().size() == 1))
+            return visit_iterable(iterable.positional(0), api == "reversed" ? pattern : pattern.child(1));
+        if (api == "zip") {
+            for (std::size_t at = 0; at < iterable.arguments().size(); ++at)
+                visit_iterable(iterable.arguments()[at], pattern.child(at));
+            return;
+        }
+        if (!is_tensor(iterable)) return visit(iterable);
+        require(pattern.is(Kind::Name));
+        Copy& copy = copy_of(iterable, 1);
+        copy.is_read = true;
+        iterated_[pattern.id().index] = iterable;
+        note_view(pattern);
+        computes_with_tensors_ = computes_with_tensors_ ||
+                                 !std::ranges::all_of(facts_->uses(pattern), [&](Node use) { return is_read(use); });
+        changes_.push_back(replace(iterable, copy.list));
+    }
+
+    /// Something that leaves the loop, or goes into a list, and so must not have been a tensor.
+    void visit_handed_on(Node node) {
+        const Node given = node.is(Kind::Keyword) ? node.value() : node;
+        require(!facts_->value(given).is_tensor());
+        hands_on_unknown_ = hands_on_unknown_ || (given && facts_->value(given).is(ValueKind::Unknown));
+        visit(given);
+    }
+
+    /// Turns a function of single elements into Python's own. False if there is none.
+    bool visit_tensor_function(Node call, std::string_view name) {
+        const bool is_method = is_tensor(call.callee().object());
+        const Node first = facts_->operand(call, 0);
+        const Node list =
+            facts_->api_name(first) == "torch.stack" && first.arguments().size() == 1 ? first.positional(0) : Node();
+        const std::size_t operands = call.arguments().size() + (is_method ? 1 : 0);
+        std::vector<Node> parts{first};
+        std::string function;
+        if (lists("min max minimum maximum", name) && operands == 2 && !is_method &&
+            facts_->value(call.positional(1)).is_tensor()) {
+            parts.push_back(call.positional(1));
+        } else if (lists("min max", name) && operands == 1 && list.is(Kind::Collection)) {
+            parts.assign(list.children().begin(), list.children().end());
+            changes_.emplace_back(
+                Edits{{{first.span().begin, list.span().begin}, ""}, {{list.span().end, first.span().end}, ""}});
+        } else if (operands != 1 || !lists("abs exp tanh sin cos", name) || (uses_arrays_ && name != "abs")) {
+            return false;
+        }
+        require(!uses_arrays_ || name == "abs");
+        function = lists("exp tanh sin cos", name) ? script_.spell("math", name) : std::string(name.substr(0, 3));
+        require(!is_bound(loop_, function));
+        if (is_method) {
+            changes_.emplace_back(Edits{{{outer_span(first).begin, outer_span(first).begin}, function + "("}});
+            for (const Node part : parts) visit(part);
+            changes_.emplace_back(Edits{{{outer_span(first).end, call.span().end}, ")"}});
+            return true;
+        }
+        changes_.push_back(replace(call.callee(), function));
+        for (const Node part : parts) visit(part);
+        return true;
     }
 
     void visit_call(Node call) {
         const std::string_view api = facts_->api_name(call);
-        if (call.callee().name() == "item" && call.arguments().empty()) {
-            if (!uses_arrays_)
-                changes_.emplace_back(Edits{{{outer_span(call.callee().object()).end, call.span().end}, ""}});
-            return visit(call.callee().object());
+        const Node receiver = call.callee().object();
+        const bool is_unpacked_row = call.callee().name() == "tolist" && receiver.is(Kind::Index) && !uses_arrays_ &&
+                                     call.parent().value() == call && call.parent().target().is(Kind::Collection);
+        if ((call.callee().name() == "item" || is_unpacked_row) && call.arguments().empty() && is_tensor(receiver)) {
+            if (!uses_arrays_) changes_.emplace_back(Edits{{{outer_span(receiver).end, call.span().end}, ""}});
+            return visit(receiver);
         }
-        if (api == "len" || call.callee().name() == "size") return;
-        require(library::lists("range reversed abs min max int float bool round", api) || api.starts_with("math.") ||
-                api.starts_with("random."));
-        for (const Node argument : call.arguments()) visit(argument);
+        if ((api == "len" && is_place(*facts_, call.positional(0))) ||
+            (call.callee().name() == "size" && is_place(*facts_, receiver)))
+            return;
+        if (lists("range reversed abs min max int float bool round", api) || api.starts_with("math.") ||
+            api.starts_with("random.")) {
+            for (const Node argument : call.arguments()) visit(argument);
+            return;
+        }
+        if (api.starts_with("torch.") || api.starts_with("Tensor."))
+            return require(visit_tensor_function(call, api.substr(api.rfind('.') + 1)));
+        require(works_on_host(call));
+        if (receiver && !facts_->value(receiver).is(ValueKind::Api)) visit_handed_on(receiver);
+        for (const Node argument : call.arguments()) visit_handed_on(argument);
+    }
+
+    /// Whether a call surely leaves all tensors alone.
+    bool works_on_host(Node call) const {
+        constexpr facts::Effects on_device = {Effect::Launch, Effect::Upload,    Effect::Download, Effect::ReadBack,
+                                              Effect::Kernel, Effect::RunsModel, Effect::Unknown,  Effect::Exit};
+        if (facts_->value(call).is_tensor() || facts_->does(call, on_device)) return false;
+        if (facts_->targets(call).empty()) return true;
+        const facts::Definition callee = facts_->callee(call);
+        return callee && !callee.facts->effects(callee.function.body()).has(on_device) &&
+               std::ranges::none_of(callee.function.subtree(),
+                                    [&](Node node) { return callee.facts->value(node).is_tensor(); });
+    }
+
+    void visit_variable(Node node) {
+        const std::string text(node.text());
+        if (facts::is_target(node) && facts_->value(node).is_tensor()) {
+            require(node.is(Kind::Name));
+            assigned_tensors_[text].push_back(node);
+        }
+        if (facts::is_target(node) && node.parent().op() == Op::None) return;
+        if (facts::is_target(node) && !node.parent().is(Kind::Assign)) return;
+        const std::vector<Node> outside = surroundings_.definitions_outside(node);
+        const auto is_number = [](Node definition) {
+            const Node given =
+                definition.parent().is(Kind::Collection) ? definition.statement().value() : definition.parent().value();
+            return given && std::ranges::all_of(given.subtree(), [](Node part) {
+                       return part.is(Kind::Literal) || part.is(Kind::Unary) || part.is(Kind::Collection) ||
+                              part.name() == "float" || part.callee().name() == "float";
+                   });
+        };
+        const bool is_local = node.is(Kind::Name) && !facts_->definitions(node).empty();
+        if (is_local && std::ranges::all_of(outside, is_number)) return;
+        const Known known = surroundings_.describe(node);
+        require(facts_->targets(node).empty() && !facts_->value(node).is(ValueKind::Module));
+        computes_with_tensors_ = computes_with_tensors_ || known.type.sort == nest::Sort::Unknown;
+        if (!is_tensor(node)) return require(!facts_->store().holds_device_data(facts_->value(node)));
+        // A single element that comes into the loop. It may be a view, which `+=` would change.
+        require(!facts::is_target(node) || (outside.size() == 1 && nest::is_unshared(*facts_, loop_, node)));
+        Copy& copy = copy_of(node, 0);
+        computes_with_tensors_ = true;
+        if (copy.list != text) changes_.push_back(replace(node, copy.list));
     }
 
     void visit(Node node) {
-        if (!node || node.is(Kind::Literal) || shape_owner(node.object())) return;
-        const Ref base = value_at(subscripted(node));
-        if (node.is(Kind::Index) && base != nullptr && base->type.is_tensor()) return visit_element(node);
-        if (node.is(Kind::Call)) return visit_call(node);
-        if (node.is(Kind::Name) || node.is(Kind::Member)) {
-            const bool is_assigned = node.parent().target() == node;
-            // A variable that would now hold a number must not be seen after the loop, nor start as a tensor.
-            require(!is_assigned || !facts_->value(node).is_tensor() ||
-                    nest_->temporaries.contains(std::string(node.text())));
-            const bool comes_in = node.is(Kind::Member) || facts_->definitions(node).empty() ||
-                                  !nest_->surroundings->definitions_outside(node).empty();
-            const Sort sort = comes_in ? nest_->surroundings->describe(node).type.sort : Sort::Number;
-            computes_with_tensors_ = computes_with_tensors_ || sort == Sort::Unknown;
-            return require(sort != Sort::Tensor ||
-                           (base != nullptr && base->is(Form::Carried) && starts_as_number(node)));
+        if (!node || node.is(Kind::Literal) ||
+            (node.is(Kind::Index) && is_place(*facts_, nest::shape_owner(node.object()))))
+            return;
+        if (node.is(Kind::Index) && is_tensor(subscripted(node))) return visit_element(node);
+        switch (node.kind()) {
+        case Kind::Call: return visit_call(node);
+        case Kind::Member: require(!is_tensor(node.object()) && is_place(*facts_, node.object())); [[fallthrough]];
+        case Kind::Name: return visit_variable(node);
+        case Kind::Loop:
+            require(!node.has(ir::Flag::Async));
+            if (node.iterable()) visit_iterable(node.iterable(), node.target());
+            for (const Node part : {node.target(), node.condition(), node.body(), node.otherwise()}) visit(part);
+            return;
+        case Kind::Jump:
+            require(node.op() != Op::Raise);
+            returns_ = returns_ || node.op() == Op::Return;
+            return visit_handed_on(node.value());
+        case Kind::Yield: require(node.has(ir::Flag::Synthetic)); return visit_handed_on(node.value());
+        case Kind::Collection:
+        case Kind::Pair:
+        case Kind::Format:
+        case Kind::Slice:
+            for (const Node part : node.children()) facts::is_target(node) ? visit(part) : visit_handed_on(part);
+            return;
+        case Kind::Assign:
+            if (node.target().is(Kind::Index) && !is_tensor(subscripted(node.target()))) {
+                for (const Node index : node.target().indices()) visit_handed_on(index);
+                visit(node.target().object());
+                return visit_handed_on(node.value());
+            }
+            break;
+        case Kind::Index:
+            // A dict takes a tensor for another key than its number.
+            if (!facts_->value(node.object()).is_sequence())
+                require(
+                    std::ranges::none_of(node.indices(), [&](Node index) { return facts_->value(index).is_tensor(); }));
+            break;
+        default:
+            require(node.is(Kind::Block) || node.is(Kind::If) || node.is(Kind::Binary) || node.is(Kind::Unary) ||
+                    node.is(Kind::Conditional) || node.is(Kind::Comprehension));
         }
-        require(node.is(Kind::Block) || node.is(Kind::Assign) || node.is(Kind::If) || node.is(Kind::Loop) ||
-                node.is(Kind::Index) || node.is(Kind::Binary) || node.is(Kind::Unary) || node.is(Kind::Conditional) ||
-                node.is(Kind::Jump, Op::Break) || node.is(Kind::Jump, Op::Continue) || node.is(Kind::Jump, Op::Pass));
-        require(node.op() != Op::Invert && node.op() != Op::MatMul);
+        require(node.op() != Op::Invert && node.op() != Op::MatMul && node.op() != Op::Await);
+        if (node.op() >= Op::Is && node.op() <= Op::NotIn) {
+            for (const Node part : node.children()) visit_handed_on(part);
+            return;
+        }
         for (const Node part : node.children()) visit(part);
     }
 
-    bool starts_as_number(Node name) const {
-        const std::vector<Node> definitions = nest_->surroundings->definitions_outside(name);
-        return !definitions.empty() && std::ranges::all_of(definitions, [](Node definition) {
-            return definition.parent().value().is(Kind::Literal);
-        });
-    }
-
-    Nest* nest_;
     const facts::Facts* facts_;
     Node loop_;
+    nest::Surroundings surroundings_;
     Script script_;
     std::map<std::string, Copy> copies_;
+    std::map<std::string, std::vector<Node>> assigned_tensors_;
+    std::vector<Node> views_;                 ///< Variables that are given an element as it is.
+    std::map<std::uint32_t, Node> iterated_;  ///< The tensor that each variable of a loop runs over.
+    std::vector<std::string> checks_;
+    Lines before_;
+    Lines after_;
     std::vector<Change> changes_;
     bool uses_arrays_;  ///< NumPy arrays, unlike lists, take the same arithmetic whatever their rank.
     bool computes_with_tensors_ = false;
+    bool hands_on_unknown_ = false;
+    bool returns_ = false;
 };
 
 }  // namespace
 
 std::optional<Fix> run_on_host(const facts::Facts& facts, Node loop) {
-    if (loop.has(ir::Flag::Synthetic)) return std::nullopt;
     for (const bool uses_arrays : {false, true}) {
-        auto fix = first_fix(facts, loop, loop, [&](Nest& nest, const Approach& approach) {
-            return HostRewriter(nest, uses_arrays).rewrite(approach);
-        });
-        if (fix) return fix;
+        try {
+            return HostRewriter(facts, loop, uses_arrays).rewrite();
+        } catch (const Refusal&) {
+            continue;
+        }
     }
     return std::nullopt;
 }

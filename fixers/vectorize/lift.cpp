@@ -56,6 +56,7 @@ Side side_of(Ref expr) {
 
 Lifter::Lifter(Nest& nest, const Approach& approach, Script& script, const Refs& roots, AxisSet shared)
     : nest_(&nest), pool_(&nest.pool), approach_(&approach), script_(&script), shared_(shared) {
+    script.assumptions.insert(approach.guesses.begin(), approach.guesses.end());
     survey(roots);
 }
 
@@ -78,20 +79,32 @@ Ref Lifter::stand_in(const Lifted& value, Type type, AxisSet axes) {
 
 Lifted Lifter::lift(Ref expr) {
     if (const auto found = given_.find(expr); found != given_.end()) return found->second;
+    // A number of unknown sort is an integer in a subscript, and may be a float elsewhere.
+    if (sink_.is_subscript && expr->type.sort == Sort::Number && expr->varies() && !expr->is(Form::Read) &&
+        !expr->is(Form::Load))
+        return lift_form(expr);
     if (const auto found = scope.computed.find(expr); found != scope.computed.end()) return found->second;
+    if (const auto found = nest_->caveats.find(expr); found != nest_->caveats.end())
+        script_->assumptions.insert(found->second);
+    if (const auto found = nest_->needs_elements.find(expr); found != nest_->needs_elements.end())
+        need_passes(found->second & ~expr->axes);
     Lifted value = lift_form(expr);
     require(value.code.text.size() <= max_length);
-    const bool is_shared =
-        uses_[expr] > 1 && (expr->varies() || expr->type.is_tensor()) && !expr->is(Form::Keyword) &&
-        (!(value.is_view || expr->is(Form::Load)) || value.code.text.size() > long_enough_to_name / 2);
+    const bool is_shared = uses_[expr] > 1 && (expr->varies() || expr->type.is_tensor()) && !expr->is(Form::Keyword) &&
+                           (!(value.is_view || (expr->is(Form::Load) && !expr->varies())) ||
+                            value.code.text.size() > long_enough_to_name / 2);
     const bool reads_better =
         expr->varies() && !value.is_view && expr->type.sort != Sort::Other &&
         (!expr->label.empty() || (sink_.target == nullptr && value.code.text.size() > 2 * long_enough_to_name)) &&
         value.code.text.size() > long_enough_to_name / 2 && !value.is_product;
     if (!names_values || in_vmap_ || !(is_shared || reads_better)) return value;
     const bool is_test = expr->type.sort == Sort::Bool || expr->type.element.dtype == DType::Bool;
-    return scope.computed[expr] =
-               named(std::move(value), !expr->label.empty() ? expr->label : (is_test ? "mask" : "values"));
+    const Ref base = access_of(expr).base;
+    std::string stem = is_test ? "mask" : "values";
+    if (base->is(Form::Outside) && base != expr && base->type.is_tensor())
+        stem = "picked_" + base->text.substr(base->text.rfind('.') + 1);
+    if (!expr->label.empty()) stem = (expr->label.starts_with(label_prefix) ? "" : label_prefix) + expr->label;
+    return scope.computed[expr] = named(std::move(value), stem);
 }
 
 Lifted Lifter::lift_under(Ref expr, Sink sink) {
@@ -104,7 +117,7 @@ Lifted Lifter::lift_under(Ref expr, Sink sink) {
 Lifted Lifter::lift_into(Ref expr, Sink sink) {
     const bool is_mapped =
         approach_->uses_vmap && !in_vmap_ && expr->varies() && !expr->is(Form::Load) && !expr->is(Form::Index) &&
-        !contains(expr, [](Ref part) { return part->is(Form::Fold) || part->is(Form::Scan) || part->is(Form::Model); });
+        !contains(expr, [](Ref part) { return part->is(Form::Fold) || part->is(Form::Scan) || part->is(Form::Draw); });
     if (!is_mapped) return lift_under(expr, std::move(sink));
     const Lifter before = *this;
     const Script written = *script_;
@@ -114,7 +127,7 @@ Lifted Lifter::lift_into(Ref expr, Sink sink) {
         *this = before;
         *script_ = written;
     }
-    require(expr->type.is_tensor());
+    require(expr->type.is_tensor() && !expr->is(Form::Model));
     // A batch of counters widens a narrow integer tensor, and one Python number does not.
     const auto may_widen = [](Ref part) {
         const auto is_counter = [](Ref each) { return each->varies() && is_number(each->type.sort); };
@@ -151,9 +164,16 @@ Lifted Lifter::lift_form(Ref expr) {
     case Form::Call: return lift_call(expr);
     case Form::Helper: return lift_helper(expr);
     case Form::Model: return lift_model(expr);
+    case Form::Draw: return lift_draw(expr);
+    case Form::Size: return lift_masked_size(expr);
     case Form::Fold: return lift_fold(expr);
     case Form::Scan: return lift_scan(expr);
     case Form::Attribute: {
+        if (expr->flag) {
+            Lifted output = lift_part(expr->parts[0]);
+            output.rank = expr->type.rank;
+            return output.with(output.code.index({expr->text}));
+        }
         if (expr->text == "T" && expr->type.rank.is(2)) return lift(pool_->call("", "t", expr->parts));
         require((expr->text == "values" || expr->text == "indices") && expr->parts[0]->type.sort == Sort::Other);
         const Lifted pair = lift_part(expr->parts[0]);
@@ -174,10 +194,7 @@ Lifted Lifter::widened(Ref expr, Lifted value, bool as_float) {
     const bool is_float = !is_whole(expr->type.sort) && !sink_.is_subscript;
     const bool to_float = is_float || as_float;
     if (!value.is_narrow && expr->type.sort != Sort::Bool && is_float == to_float) return value;
-    // Apple's GPUs have no float64.
-    const std::string_view text = nest_->facts().source().text();
-    require(!to_float ||
-            (text.find("\"mps\"") == std::string_view::npos && text.find("'mps'") == std::string_view::npos));
+    require(!to_float || !mentions_mps(*nest_));
     value = value.with(value.code.method(to_float ? "double" : "long"));
     value.is_narrow = false;
     return value;
@@ -205,6 +222,13 @@ Lifted Lifter::on_side_of(Lifted value, Ref other) {
 std::vector<Lifted> Lifter::lift_mixed(const Refs& operands, bool as_float) {
     std::vector<Lifted> values;
     const auto tensor = std::ranges::find_if(operands, [](Ref each) { return each->type.is_tensor(); });
+    const auto is_fraction = [](Ref each) {
+        return each->varies() && is_number(each->type.sort) && !is_whole(each->type.sort);
+    };
+    // Its dtype is asked for below.
+    if (tensor != operands.end() && (*tensor)->varies() && !(*tensor)->is(Form::Load) && names_values &&
+        !sink_.is_subscript && std::ranges::any_of(operands, is_fraction) && !(*tensor)->type.element.floating())
+        scope.computed[*tensor] = named(lift(*tensor), "values");
     for (const Ref operand : operands) {
         require(operand->type.sort != Sort::List && operand->type.sort != Sort::Other);
         if (tensor == operands.end() || !operand->varies() || operand->type.is_tensor()) {
@@ -294,13 +318,14 @@ Lifted Lifter::lift_select(Ref expr) {
     if (!expr->parts[0]->varies()) {
         const std::size_t written = script_->lines.size();
         const bool named_before = std::exchange(names_values, false);
+        const Code test = lift(expr->parts[0]).code;
         std::vector<Lifted> values = lift_mixed(arms, expr->type.sort == Sort::Float);
         names_values = named_before;
         require(script_->lines.size() == written && values[0].axes() == values[1].axes() &&
                 arms[0]->type.sort == arms[1]->type.sort);
         Lifted shape = align(values);
         shape.is_view = values[0].is_view || values[1].is_view;
-        shape.code = conditional_code(plain(expr->parts[0]), values[0].code, values[1].code);
+        shape.code = conditional_code(test, values[0].code, values[1].code);
         return shape;
     }
     require(can_blend(*nest_, expr));
@@ -328,8 +353,7 @@ Lifted Lifter::lift_truth(Ref expr) {
     require(tested->type.sort != Sort::List && tested->type.sort != Sort::Other);
     Lifted value = as_scalar(lift_into(tested, {}));
     value.is_narrow = false;
-    const bool is_mask = tested->type.sort == Sort::Bool || tested->type.element.dtype == DType::Bool;
-    return is_mask ? value : value.with(value.code.method("bool"));
+    return tested->type.sort == Sort::Bool || is_mask(tested) ? value : value.with(value.code.method("bool"));
 }
 
 Lifted Lifter::lift_read(Ref expr) {

@@ -26,6 +26,12 @@ bool is_everything(Ref subscript) {
 }
 bool keeps_dimension(Ref subscript) { return subscript->is(Form::Slice) || subscript->is_none(); }
 
+/// Whether something that is taken for a tensor may be a list of them.
+bool is_doubtful(Ref base) {
+    if (base->is(Form::Load)) return !base->varies() && (is_field(base) || is_doubtful(base->parts[0]));
+    return base->known != nullptr && base->known->is_doubtful;
+}
+
 /// With `...` written out, where something that varies comes after it.
 Access without_ellipsis(Pool& pool, Access access) {
     Refs& all = access.subscripts;
@@ -43,8 +49,8 @@ Access without_ellipsis(Pool& pool, Access access) {
 
 /// What is indexed, as a tensor.
 Lifted Lifter::lift_base(Ref base) {
-    if (base->type.is_tensor() && base->known != nullptr && base->known->is_doubtful)
-        script_->assumptions.insert(fmt::format("`{}` is a tensor", base->text));
+    if (base->type.is_tensor() && is_doubtful(base))
+        script_->assumptions.insert(fmt::format("`{}` is a tensor", plain(base).text));
     if (base->type.is_tensor() && base->is(Form::Outside))
         return {.code = plain(base), .rank = base->type.rank, .side = base->known->side, .is_view = true};
     if (base->type.is_tensor()) return lift_into(base, {.shows_dtype = sink_.shows_dtype});
@@ -66,7 +72,9 @@ Lifted Lifter::lift_base(Ref base) {
         tensor.is_view = base->known->is_doubtful;
     } else {
         require((is_number(sort) && sort != Sort::Bool) || (sort == Sort::Unknown && sink_.is_subscript));
-        if (sort == Sort::Unknown) script_->assumptions.insert(fmt::format("`{}` holds integers", base->text));
+        if (sort == Sort::Unknown)
+            script_->assumptions.insert(
+                fmt::format("`{}` holds integers", base->node ? std::string(base->node.text()) : base->text));
         const bool is_whole_list = sort == Sort::Int || sink_.is_subscript;
         tensor.code =
             script_->torch("tensor", {list.text, "dtype=" + script_->spell("torch", is_whole_list ? "long" : "float64"),
@@ -126,45 +134,16 @@ std::vector<Lifter::Subscript> Lifter::classify(const Access& access, const Lift
     return all;
 }
 
-/// `x[i:i + width]`, where every window is surely whole.
-Lifted Lifter::lift_window(const Access& access, Ref load) {
-    const Ref slice = access.subscripts[0];
-    require(!access.base->varies() && access.base->type.is_tensor() && std::has_single_bit(slice->axes) &&
-            scope.counters.empty() && !block_);
-    require(std::all_of(access.subscripts.begin() + 1, access.subscripts.end(), is_everything) &&
-            slice->parts[2]->is_none());
-    require(!slice->parts[0]->is_none() && !slice->parts[1]->is_none());
-    const int axis = std::countr_zero(slice->axes);
-    const Polynomial::Atom counter = pool_->index(axis)->id;
-    const Range range = range_of(axis, false);
-    const Polynomial start = pool_->polynomial(slice->parts[0]);
-    const Polynomial stop = pool_->polynomial(slice->parts[1]);
-    const Ref first = pool_->from_polynomial(start.substitute(counter, range.start));
-    const Ref end = pool_->from_polynomial(stop.substitute(counter, range.stop - 1));
-    require(!first->varies() && !end->varies() && nest_->axis(axis).step == 1);
-    const Polynomial left_over = pool_->canonical(pool_->size(access.base, 0)) - pool_->canonical(end);
-    require(nest_->surroundings->is_nonnegative(pool_->canonical(first)) &&
-            nest_->surroundings->is_nonnegative(left_over));
-    const Polynomial stride = start.stride(counter).value_or(0);
-    require(stride.constant().value_or(1) > 0 && (stop - start).constant().value_or(1) > 0);
-    need_passes(only(axis));
-
-    Lifted windows = lift_base(access.base);
-    const std::string covered =
-        (first->integer() == 0 ? "" : plain(first).text) + ":" + (left_over == 0 ? "" : plain(end).text);
-    if (covered != ":") windows.code = windows.code.index({covered});
-    windows.code = windows.code.method("unfold", {"0", print(stop - start).text, print(stride).text});
-    if (!load->type.rank.is(1)) windows.code = windows.code.method("movedim", {"-1", "1"});
-    windows.dims = {axis};
-    return windows;
-}
-
 Lifted Lifter::lift_access(Ref load, bool is_target) {
     Access access = without_ellipsis(*pool_, access_of(load));
-    if (in_vmap_) access = {load->parts[0], load->rest(1)};
-    if (access.subscripts[0]->is(Form::Slice) && access.subscripts[0]->varies()) {
+    // Rows that have been gathered already are cut up, not gathered again.
+    const bool is_gathered = !is_target && load->parts[0]->varies() && scope.computed.contains(load->parts[0]) &&
+                             std::ranges::none_of(load->rest(1), &Expr::varies) && access.base->known != nullptr &&
+                             !approach_->flattened.contains(access.base->known->given_rank);
+    if (in_vmap_ || is_gathered) access = {load->parts[0], load->rest(1)};
+    if (std::ranges::any_of(access.subscripts, [](Ref each) { return each->is(Form::Slice) && each->varies(); })) {
         require(!is_target);
-        return lift_window(access, load);
+        return lift_windows(access, load);
     }
     Lifted base = lift_base(access.base);
     const bool stays_merged =

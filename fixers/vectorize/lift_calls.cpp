@@ -72,7 +72,11 @@ Lifted Lifter::with_operands(Ref call, const Lifted& first, const std::map<Ref, 
 Lifted Lifter::lift_call(Ref call) {
     if (call->owner == "math" || call->owner == "builtins") return lift_math(call);
     if (call->parts[0]->is(Form::Fold) && call->parts[0]->reduction == Reduction::Append) return lift_collected(call);
+    if (call->owner == "torch" && call->text == "tensor") return lift_display(call);
     require(call->operation != nullptr && !call->parts[0]->is(Form::Keyword));
+    if (call->text == "index_fill") return lift_fill(call);
+    if (const std::optional<Lifted> masked = lift_masked_reduction(call)) return *masked;
+    if (const std::optional<Lifted> ragged = lift_ragged_sum(call)) return *ragged;
     if (call->operation->batching == Batching::Elementwise) return lift_elementwise(call);
     if (call->operation->batching == Batching::Join) return lift_join(call);
     if (in_vmap_) {
@@ -89,7 +93,7 @@ Lifted Lifter::lift_call(Ref call) {
     case Batching::PairReduce: return lift_dimensional(call);
     case Batching::Trailing:
     case Batching::Images: return lift_layer(call);
-    case Batching::Mapped:
+    case Batching::Mapped: return lift_loss(call);
     case Batching::Factory: throw Refusal();
     default: return lift_reshaping(call);
     }
@@ -122,8 +126,8 @@ Lifted Lifter::lift_elementwise(Ref call) {
     sink_.sets_dtype = sink_.is_subscript = false;
     for (std::size_t at = 0; at < call->parts.size(); ++at) {
         const Ref operand = call->parts[at];
-        const bool is_mask = call->text == "masked_fill" && at == 1;
-        if (at > 0 && !is_mask &&
+        const bool picks = call->text == "masked_fill" && at == 1;
+        if (at > 0 && !picks &&
             (!takes_tensors || operand->type.sort == Sort::Other || operand->text == "alpha" ||
              operand->text == "value"))
             continue;
@@ -157,7 +161,7 @@ Lifted Lifter::lift_whole_reduction(Ref call, Lifted value) {
     require(
         call->operand(call->parts.size(), "keepdim") == nullptr &&
         std::ssize(call->parts) <=
-            (call->text == "norm" ? 2 : 1) +
+            (lists("norm quantile", call->text) ? 2 : 1) +
                 (call->operand(9, "dtype") || call->operand(9, "unbiased") || call->operand(9, "correction") ? 1 : 0));
     require(call->text != "norm" || call->parts.size() == 1 || value.rank.is(1) ||
             (call->owner != "torch.linalg" && value_of(call->parts[1])->integer()));
@@ -176,8 +180,9 @@ Lifted Lifter::lift_whole_reduction(Ref call, Lifted value) {
         }
     }
     Expr renamed = *call;
-    if (call->operation->is_paired) renamed.text = "a" + call->text;
+    if (lists("max min", call->text)) renamed.text = "a" + call->text;
     Lifted result = with_operands(&renamed, value, {}, "dim=" + std::to_string(position));
+    if (call->text == "median") result.code = result.code.member("values");
     result.dims = without_positions(value.dims, {position});
     result.is_merged = false;
     return result;
@@ -209,7 +214,10 @@ Lifted Lifter::lift_dimensional(Ref call) {
         replaced[call->parts[1]] = values[1].code.text;
         layout.code = values[0].code;
     }
-    if (given == nullptr && operation.batching == Batching::Reduce) return lift_whole_reduction(call, layout);
+    require(call->text != "quantile" ||
+            (call->operand(1, "q") != nullptr && is_number(call->operand(1, "q")->type.sort)));
+    if (given == nullptr && operation.batching == Batching::Reduce && operation.default_dim == Operation::none)
+        return lift_whole_reduction(call, layout);
     require(layout.rank.known() || !approach_->may_have_scalars);
     const bool rolls_vector = call->text == "roll" && layout.rank.is(1);
     require(given != nullptr || operation.default_dim != Operation::none || rolls_vector);
@@ -261,6 +269,17 @@ Lifted Lifter::lift_layer(Ref call) {
     return with_operands(call, value, {});
 }
 
+/// The loss of a network on a batch of one, with a single label.
+Lifted Lifter::lift_loss(Ref call) {
+    require(has_model_ && lists("cross_entropy nll_loss", call->text) && call->parts.size() == 2);
+    const Lifted scores = lift_part(call->parts[0]);
+    const Lifted labels = lift_part(call->parts[1]);
+    require(scores.is_merged && labels.is_merged && labels.rank.is(1) && scores.dims == labels.dims);
+    Lifted losses = with_operands(call, scores, {{call->parts[1], labels.code.text}}, "reduction=\"none\"");
+    losses.is_merged = false;
+    return losses;
+}
+
 Lifted Lifter::lift_reshaping(Ref call) {
     Lifted value = lift_part(call->parts[0]);
     require(!value.dims.empty());
@@ -282,6 +301,8 @@ Lifted Lifter::lift_reshaping(Ref call) {
         if (first == nullptr) value.rank = call->type.rank;
         return value;
     }
+    if (value.is_merged && call->text == "unsqueeze" && first != nullptr && first->integer() == 0)
+        return rewritten("unsqueeze", {"1"});
     if (call->operation->batching == Batching::Reshape) {
         Refs sizes = first != nullptr && first->is(Form::Tuple) ? first->parts : call->rest(1);
         require(call->type.rank.known());

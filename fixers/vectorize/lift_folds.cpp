@@ -289,6 +289,7 @@ Lifted Lifter::rows(Ref fold) {
 
 Code Lifter::listed(Ref fold) {
     const Ref each = fold->parts[1];
+    if (!each->type.is_tensor() && !is_number(each->type.sort) && !each->is(Form::Read)) return listed_records(fold);
     const Lifted value = unmerged(rows(fold));
     if (each->type.is_tensor()) {
         // An accumulator that no pass added to would still be a Python number.

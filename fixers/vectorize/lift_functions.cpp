@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "analyzer/library/words.h"
 #include "fixers/vectorize/lifter.h"
 
 namespace gpucheck::fixers {
@@ -23,8 +24,33 @@ std::string argument_text(Ref operand, const Code& code) {
 }
 
 bool is_leaf(Ref expr) {
-    return expr->is(Form::Index) || (expr->is(Form::Load) && !expr->parts[0]->varies()) ||
+    return expr->is(Form::Index) || expr->is(Form::Model) || expr->is(Form::Unknown) ||
+ (expr->is(Form::Attribute) && expr->flag) || (expr->is(Form::Load) && !expr->parts[0]->varies()) ||
            (expr->is(Form::Load) && std::ranges::any_of(expr->rest(1), &Expr::varies));
+}
+
+bool is_batch_of_one(Ref expr) {
+    if (expr->calls("to") || expr->calls("cuda")) return is_batch_of_one(expr->parts[0]);
+    if (expr->calls("tensor")) return expr->parts[0]->is(Form::Tuple) && expr->parts[0]->parts.size() == 1;
+    return expr->calls("unsqueeze") && expr->operand(1, "dim") != nullptr && expr->operand(1, "dim")->integer() == 0;
+}
+
+/// Whether a `Sequential` is surely made of layers that work on the last dimension alone: its file names no others,
+/// and gives it nothing else.
+bool has_only_dense_layers(const facts::Facts& facts, ir::Node model) {
+    const auto is_dense = [&](ir::Node layer) {
+        const std::string_view api = facts.api_name(layer);
+        return api.starts_with("torch.nn.") &&
+               library::lists("Linear ReLU LeakyReLU GELU SiLU ELU Tanh Sigmoid Softplus LayerNorm Identity",
+                              api.substr(api.rfind('.') + 1));
+    };
+    bool is_built_here = false;
+    for (const ir::Node call : facts.all(ir::Kind::Call)) {
+        if (facts.api_name(call) != "torch.nn.Sequential") continue;
+        if (call.arguments().empty() || !std::ranges::all_of(call.arguments(), is_dense)) return false;
+        is_built_here = true;
+    }
+    return is_built_here && model.is(ir::Kind::Member);
 }
 
 std::string parameter_stem(Ref leaf) {
@@ -84,6 +110,7 @@ Lifted Lifter::lift_helper(Ref helper) {
 
 Lifted Lifter::lift_model(Ref model) {
     require(!in_vmap_);
+    switch_to_eval();
     const std::string callee = plain(model->parts[0]).text;
     const bool is_linear = model->text == "torch.nn.Linear";
     std::vector<Lifted> values;
@@ -96,12 +123,23 @@ Lifted Lifter::lift_model(Ref model) {
     const auto is_batch = [&](const Lifted& each) {
         return each.dims.empty() || (each.is_merged && each.dims == first.dims);
     };
-    const bool is_direct = (is_linear && !first.rank.is(0)) || (!model->flag && std::ranges::all_of(values, is_batch));
+    const bool works_on_last = is_linear || (model->text == "torch.nn.Sequential" && values.size() == 1 &&
+                                             has_only_dense_layers(nest_->facts(), model->parts[0]->node));
+    const bool is_direct = (works_on_last && !first.rank.is(0)) || (!model->flag && std::ranges::all_of(values, is_batch));
     std::vector<std::string> texts;
     std::vector<std::string> mapped;
     for (std::size_t at = 0; at < values.size(); ++at) {
         require(values[at].dims.empty() ||
                 (values[at].dims == first.dims && (is_direct || !model->parts[at + 1]->is(Form::Keyword))));
+        if (is_direct && values[at].dims.empty() && is_batch_of_one(value_of(model->parts[at + 1]))) {
+            Code& code = values[at].code;
+            std::vector<std::string> sizes{count(first.dims[0]).text};
+            if (!values[at].rank.is(1)) {
+                code = script_->name(code, "shared");
+                sizes.push_back("*" + code.member("shape").index({"1:"}).text);
+            }
+            code = code.method("expand", sizes);
+        }
         texts.push_back(argument_text(model->parts[at + 1], is_direct ? values[at].code : unmerged(values[at]).code));
         if (!model->parts[at + 1]->is(Form::Keyword)) mapped.emplace_back(values[at].dims.empty() ? "None" : "0");
     }

@@ -25,6 +25,19 @@ std::vector<std::string> texts_of(const std::vector<int>& numbers) {
     return texts;
 }
 
+/// `x[a:b, None]` in place of `x[a:b][:, None]`.
+Code indexed_again(const Code& code, std::vector<std::string> subscripts) {
+    const std::size_t open = code.text.find('[');
+    if (open == std::string::npos || open == 0 || subscripts[0] != ":" || !code.text.ends_with(']'))
+        return code.index(subscripts);
+    const Code base{code.text.substr(0, open)};
+    const std::string slice = code.text.substr(open + 1, code.text.size() - open - 2);
+    if (!base.is_name() || slice.find_first_of("[],") != std::string::npos || slice.find(':') == std::string::npos)
+        return code.index(subscripts);
+    subscripts[0] = slice;
+    return base.index(subscripts);
+}
+
 /// Whether the axes come last, where broadcasting lines them up with no help.
 bool has_axes_last(const Lifted& value) {
     const auto items = static_cast<int>(std::ranges::count(value.dims, item));
@@ -113,7 +126,7 @@ Lifted Lifter::arranged(Lifted value, const Dims& dims, Rank rank, bool is_full)
     }
     subscripts.insert(subscripts.end(), static_cast<std::size_t>(rank.offset - value.rank.offset), "None");
     while (!subscripts.empty() && subscripts.back() == ":") subscripts.pop_back();
-    if (!subscripts.empty()) value.code = value.code.index(subscripts);
+    if (!subscripts.empty()) value.code = indexed_again(value.code, subscripts);
     value.is_product = value.is_product && subscripts.empty();
     value.dims = dims;
     value.rank = rank;
@@ -206,10 +219,15 @@ Lifted Lifter::align(std::vector<Lifted>& operands) {
     require(all || is_bounded);
     if (is_bounded) shape.rank = *batched;
     shape.dims = without_items(shape.dims);
+    const bool spreads_rows = batched && *batched != shape.rank;
     for (Lifted& each : operands) {
         if (!each.dims.empty()) each = arranged(std::move(each), shape.dims, shape.rank);
     }
     note_size(axes, shape.rank);
+    // Each row against a whole matrix.
+    if (spreads_rows &&
+        (shape.rank.known() ? shape.rank.offset > std::max(result_rank_, 1) : result_rank_ == 0 && !batched->known()))
+        needs_large_temporary = true;
     return shape;
 }
 

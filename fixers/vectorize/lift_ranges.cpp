@@ -18,6 +18,16 @@ using ir::Op;
 namespace {
 
 constexpr int block_size = 256;
+constexpr int max_parts_in_line = 10;
+
+int count_parts(Ref expr) {
+    int count = 0;
+    walk(expr, [&](Ref part) {
+        count += part->is(Form::Model) ? max_parts_in_line : static_cast<int>(part->varies());
+        return part->varies();
+    });
+    return count;
+}
 
 void add_once(std::vector<std::string>& all, std::string text) {
     if (std::ranges::find(all, text) == all.end()) all.push_back(std::move(text));
@@ -34,6 +44,14 @@ void split_guard(Pool& pool, Ref guard, Refs& into) {
 }  // namespace
 
 void Lifter::survey(const Refs& roots) {
+    const auto note_result = [&](Ref value) {
+        if (value->type.is_tensor())
+            result_rank_ = std::max(result_rank_, value->type.rank.known() ? value->type.rank.offset : 1);
+    };
+    for (const Store& store : nest_->stores) {
+        note_result(store.target);
+        --uses_[store.target];
+    }
     std::set<Ref> seen;
     for (const Ref root : roots) {
         ++uses_[root];
@@ -45,6 +63,8 @@ void Lifter::survey(const Refs& roots) {
             has_model_ = has_model_ || (expr->is(Form::Model) && expr->text != "torch.nn.Linear");
             if (expr->is(Form::Fold) && expr->reduction == Reduction::Append)
                 extents_.emplace_back(expr->axes | expr->folded, !expr->parts[1]->type.rank.is(0));
+            if (expr->is(Form::Fold) && expr->reduction == Reduction::Append) note_result(expr->parts[1]);
+            if (expr->is(Form::Keyword) && expr->text == "device" && !expr->varies()) device_ = expr;
             const bool is_better = anchor_ == nullptr || (expr->known != nullptr && expr->known->side == Side::Device &&
                                                           anchor_->known->side != Side::Device);
             if (expr->is(Form::Outside) && expr->type.is_tensor() && is_better) anchor_ = expr;
@@ -68,7 +88,8 @@ void Lifter::survey(const Refs& roots) {
     }
     if (nest_->axes.empty()) return;
     const Axis& outer = nest_->axis(0);
-    if (outer.stop->calls("min") && !outer.stop->varies() && nest_->value == nullptr &&
+    if (outer.stop->calls("min") && !outer.stop->varies() &&
+        (nest_->value == nullptr || script_->precedes_expression()) &&
         !contains(outer.stop, [](Ref part) { return part->is(Form::Unknown); })) {
         const std::string name = script_->new_name("count");
         preamble.push_back(name + " = " + plain(outer.stop).text);
@@ -94,8 +115,9 @@ void Lifter::count_passes_of(const std::string& list) {
 }
 
 Code Lifter::device() {
-    require(anchor_ != nullptr);
-    return plain(anchor_).member("device");
+    if (anchor_ != nullptr) return plain(anchor_).member("device");
+    require(device_ != nullptr || has_model_);
+    return device_ != nullptr ? plain(device_) : Code{"\"cpu\""};
 }
 
 AxisSet Lifter::physical(AxisSet axes) const {
@@ -221,6 +243,11 @@ Lifter::Ref Lifter::conjunction(const Refs& guards) {
 }
 
 void Lifter::select(const Refs& guards, AxisSet also) {
+    const bool is_first = scope.counters.empty() && !guards.empty();
+    if (const auto found = selections.find({guards, also}); is_first && found != selections.end()) {
+        scope = found->second;
+        return;
+    }
     Refs each;
     for (const Ref guard : guards) split_guard(*pool_, guard, each);
     Ref pending = nullptr;
@@ -230,12 +257,24 @@ void Lifter::select(const Refs& guards, AxisSet also) {
         pending = pending == nullptr ? guard : pool_->binary(Op::And, pending, guard);
     }
     if (pending != nullptr) select_one(pending, also);
+    if (is_first) selections[{guards, also}] = scope;
+}
+
+void Lifter::leave_selection(Scope earlier) {
+    const auto is_same = [](const auto& a, const auto& b) {
+        return a.first == b.first && a.second.text == b.second.text;
+    };
+    for (auto& [guards, passes] : selections) {
+        if (std::ranges::equal(passes.counters, scope.counters, is_same)) passes = scope;
+    }
+    scope = std::move(earlier);
 }
 
 void Lifter::select_one(Ref guard, AxisSet also) {
     require(guard->varies() && !in_vmap_);
     const Dims dims = members(physical(guard->axes | also) | (scope.counters.empty() ? 0 : only(scope.survivors)));
-    const bool named_before = std::exchange(names_values, false);
+    // A short test reads best in one line.
+    const bool named_before = std::exchange(names_values, names_values && count_parts(guard) > max_parts_in_line);
     const Lifted mask = spread(lift_under(guard, {}), dims);
     names_values = named_before;
     note_size(mask.axes(), {});

@@ -47,6 +47,7 @@ struct Approach {
     nest::Ranks ranks;
     std::set<nest::Symbol> flattened;  ///< Ranks that may hide trailing dimensions of size one.
     std::vector<std::string> checks;   ///< Conditions that confirm the ranks which only callers show.
+    std::set<std::string> guesses;     ///< What is assumed of ranks that nothing shows.
     bool may_have_scalars = false;     ///< Some caller makes a value of unknown rank a single element.
     bool uses_vmap = false;
     bool uses_blocks = false;  ///< The outermost axis runs a block at a time, to bound the temporaries.
@@ -92,6 +93,8 @@ public:
     // print.cpp
     /// An expression that is the same in every pass.
     Code plain(Ref expr);
+    /// Puts the networks on which the loop calls `eval()` in that mode first.
+    void switch_to_eval();
 
     // lift_layout.cpp
     /// With its axes in the given order and then `rank` dimensions, so that it broadcasts against such a tensor.
@@ -114,6 +117,8 @@ public:
     AxisSet physical(AxisSet axes) const;
     /// Leaves only the passes for which the guards hold.
     void select(const Refs& guards, AxisSet also = 0);
+    /// Goes back to earlier passes, and keeps what was computed for the selected ones.
+    void leave_selection(Scope earlier);
     Ref conjunction(const Refs& guards);
     Code device();
 
@@ -142,6 +147,9 @@ public:
     bool needs_large_temporary = false;
     bool cast_product = false;  ///< A product has been given the dtype of its target.
     bool names_values = true;
+    std::string label_prefix;  ///< For the names of batches, where the loop's own variables stay.
+    /// The passes that some guards leave, which need not be found again.
+    std::map<std::pair<Refs, AxisSet>, Scope> selections;
     bool checks_ranges = true;
     /// Gives a value that only a loop can compute, for every pass of the outermost axis.
     std::function<Code(ir::Node)> prepare;
@@ -170,6 +178,7 @@ private:
     // print.cpp
     Code print_call(Ref call, const std::vector<Code>& operands);
     Code print(const nest::Polynomial& value);
+    Code print_made(Ref list);
     std::string print_subscript(Ref subscript);
 
     // lift_layout.cpp
@@ -186,8 +195,29 @@ private:
     // lift_access.cpp
     Lifted lift_base(Ref base);
     Lifted lift_index(Ref subscript);
-    Lifted lift_window(const nest::Access& access, Ref load);
+
     std::vector<Subscript> classify(const nest::Access& access, const Lifted& base);
+
+    // lift_windows.cpp
+    struct Window;
+    Window window_of(Ref base, int dim, Ref slice);
+    std::optional<Lifted> lift_ragged_sum(Ref call);
+    Lifted lift_windows(const nest::Access& access, Ref load);
+
+    // lift_masks.cpp
+    std::optional<Lifted> lift_masked_reduction(Ref call);
+    Lifted lift_masked_size(Ref size);
+    Lifted sum_of_rows(Ref rows, Ref mask);
+    Lifted divided_by_size(const Lifted& sums, Ref mask);
+    Lifted lift_fill(Ref call);
+
+    // lift_factories.cpp
+    Lifted lift_draw(Ref draw);
+    Lifted lift_display(Ref call);
+    Lifted stacked_display(Ref display, const Dims& dims, bool as_float);
+
+    // lift_records.cpp
+    Code listed_records(Ref fold);
 
     // lift_calls.cpp
     Lifted lift_call(Ref call);
@@ -198,6 +228,7 @@ private:
     Lifted lift_reshaping(Ref call);
     Lifted lift_join(Ref call);
     Lifted lift_layer(Ref call);
+    Lifted lift_loss(Ref call);
     Lifted with_operands(Ref call, const Lifted& first, const std::map<Ref, std::string>& replaced,
                          const std::string& extra = {});
 
@@ -233,7 +264,10 @@ private:
     std::map<Ref, Lifted> given_;  ///< Stand-ins, and the parameters of a mapped function.
     std::map<Ref, std::string> spelled_;
     std::vector<std::pair<AxisSet, bool>>
-        extents_;             ///< Of the operands and results: their axes, and whether they have rows.
+        extents_;  ///< Of the operands and results: their axes, and whether they have rows.
+    std::set<Ref> drawn_;
+    int result_rank_ = 0;     ///< The greatest of what is stored or collected, in one pass.
+    Ref device_ = nullptr;    ///< One that the loop names.
     Ref anchor_ = nullptr;    ///< A tensor on whose device new ones are made.
     AxisSet anchored_ = 0;    ///< Axes along which some operand surely has all the elements.
     AxisSet spanned_ = 0;     ///< Axes that are exactly a dimension of some operand.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 #include "fixers/vectorize/lifter.h"
 
 namespace gpucheck::fixers {
@@ -31,6 +33,25 @@ Code Lifter::print_call(Ref call, const std::vector<Code>& operands) {
                                      : call_code(script_->spell(call->owner, call->text), arguments);
 }
 
+Code Lifter::print_made(Ref list) {
+    const Made& made = nest_->made.at(list);
+    if (made.replaces) require(!is_bound(nest_->loop(), "list"));
+    if (const auto found = nest_->caveats.find(list); found != nest_->caveats.end())
+        script_->assumptions.insert(found->second);
+    const std::string code = made.source != nullptr ? "[" + made.code + plain(made.source).text + "]" : made.code;
+    const std::string name = script_->new_name(list->text);
+    preamble.push_back(name + " = " + code);
+    return {spelled_[list] = name};
+}
+
+void Lifter::switch_to_eval() {
+    for (const Ref model : nest_->evaluated) {
+        const std::string line = plain(model).method("eval").text;
+        if (std::ranges::find(preamble, line) == preamble.end()) preamble.push_back(line);
+        script_->assumptions.insert("`" + model->text + "` may be in evaluation mode from the start");
+    }
+}
+
 Code Lifter::plain(Ref expr) {
     if (const auto found = spelled_.find(expr); found != spelled_.end()) return {found->second};
     if (const auto found = given_.find(expr); found != given_.end() && found->second.dims.empty())
@@ -43,7 +64,7 @@ Code Lifter::plain(Ref expr) {
         return codes;
     };
     switch (expr->form) {
-    case Form::Outside: return {expr->text};
+    case Form::Outside: return nest_->made.contains(expr) ? print_made(expr) : Code{expr->text};
     case Form::Constant:
         return {expr->text, expr->text.starts_with('-')
                                 ? Precedence::Unary
@@ -74,6 +95,7 @@ Code Lifter::plain(Ref expr) {
     case Form::Tuple: {
         std::vector<std::string> items;
         for (const Code& each : all_parts()) items.push_back(each.text);
+        if (expr->op == Op::Dict) return dict_code(items);
         return {expr->op == Op::List ? "[" + join(items) + "]" : tuple_text(items)};
     }
     case Form::Fold: {

@@ -18,6 +18,8 @@ std::string Script::new_name(const std::string& stem) {
     return taken_.emplace_back(is_spare ? stem : fresh_name(place_, hides_builtin ? stem + "_value" : stem, taken_));
 }
 
+bool Script::precedes_expression() const { return !place_.is(Kind::Loop) && can_precede(place_); }
+
 Code Script::name(const Code& code, const std::string& stem) {
     if (code.is_name()) return code;
     const std::string variable = new_name(stem);

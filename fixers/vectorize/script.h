@@ -25,6 +25,8 @@ public:
     Script(ir::Node place, std::set<std::string> spare) : place_(place), spare_(std::move(spare)) {}
 
     void write(std::string line) { lines.push_back(std::move(line)); }
+    /// Whether the new code stands for an expression, and statements may come before that.
+    bool precedes_expression() const;
     /// A name that is free for a new variable.
     std::string new_name(const std::string& stem);
     /// Assigns code to a new variable, unless it is a name already.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "analyzer/facts/counted.h"
+#include "fixers/downloads.h"
 #include "fixers/layout.h"
 #include "fixers/vectorize/attempts.h"
 #include "fixers/vectorize/hazards.h"
@@ -42,6 +43,16 @@ bool works_on_rows(Ref expr) {
     return !is_elementwise || (expr->type.rank.known() && !expr->type.rank.is(0));
 }
 
+/// Adds the values that the loop makes and whose memory an expression may share.
+void add_storage(Ref expr, std::set<Ref>& found) {
+    if (expr->is(Form::Outside) || is_number(expr->type.sort) || !found.insert(expr).second) return;
+    const bool views_first = expr->is(Form::Load) || expr->is(Form::Attribute) || expr->is(Form::Helper) ||
+                             expr->is(Form::Keyword) || (expr->operation != nullptr && expr->operation->is_view);
+    if (views_first && !expr->parts.empty()) add_storage(expr->parts[0], found);
+    if (!expr->is(Form::Select) && !expr->is(Form::Tuple)) return;
+    for (const Ref part : expr->parts) add_storage(part, found);
+}
+
 bool is_tested(Node node) {
     const Node user = node.parent();
     if (user.condition() == node || user.is(Kind::Unary, Op::Not)) return true;
@@ -68,6 +79,7 @@ public:
           is_strict_(is_strict),
           is_counted_(facts::counted(*facts_, loop_).has_value()) {
         lifter_.checks_ranges = false;
+        lifter_.label_prefix = "all_";
         lifter_.prepare = [this](Node node) {
             const Code stacked = preparation_.stacked(node);
             if (!preparation_.items().empty()) lifter_.count_passes_of(preparation_.items());
@@ -80,9 +92,16 @@ public:
         const bool is_lazy = place.is(Kind::Comprehension, Op::Generator) && !place.parent().is(Kind::Call);
         require(!nest_->axes.empty() && nest_->axis(0).loop == loop_ && !is_lazy &&
                 (is_counted_ || !nest_->axis(0).reversed));
-        require(nest_->assumptions.empty() || is_counted_);
+        if (!is_counted_) script_.assumptions.insert(nest_->assumptions.begin(), nest_->assumptions.end());
+        find_changed_values();
         visit(loop_.body());
-        require(!hoisted_.empty() && !lifter_.needs_large_temporary);
+        require(!hoisted_.empty());
+        if (lifter_.needs_large_temporary) script_.assumptions.emplace(large_temporary);
+        for (const auto& [list, made] : nest_->made) {
+            if (!made.replaces) continue;
+            require(preparation_.items().empty());
+            header_.rename(made.replaces, lifter_.plain(list).text);
+        }
 
         require(std::ranges::all_of(reused_, [&](Node variable) { return is_dead(variable); }));
 
@@ -119,6 +138,18 @@ private:
         return found == nest_->sites.end() ? nullptr : &found->second;
     }
 
+    void find_changed_values() {
+        const auto add = [&](Node node) {
+            if (const Site* site = site_of(node)) add_storage(site->value, changed_);
+        };
+        for (const Node node : loop_.body().subtree()) {
+            for (const Node changed : changed_at(*facts_, node)) {
+                add(changed);
+                for (const Node definition : facts_->definitions(changed)) add(definition.statement().value());
+            }
+        }
+    }
+
     bool is_gone(Node node) const {
         return std::ranges::any_of(gone_, [&](Node gone) { return gone.contains(node); });
     }
@@ -134,9 +165,11 @@ private:
         if (!statement.is(Kind::Assign, Op::None) || site_of(statement.value()) == nullptr) return false;
         const ir::Nodes all = statement.target().subtree();
         const bool was_used = std::ranges::any_of(all, [&](Node part) { return !facts_->uses(part).empty(); });
+        const auto is_obscure = [&](Node part) { return !changed_at(*facts_, part).empty(); };
+        if (std::ranges::any_of(statement.value().subtree(), is_obscure)) return false;
         const bool is_pure =
             preparation_.has_run(statement) || !contains(site_of(statement.value())->value, [&](Ref part) {
-                return part->is(Form::Unknown) && !preparation_.has_run(part->node);
+                return part->is(Form::Draw) || (part->is(Form::Unknown) && !preparation_.has_run(part->node));
             });
         return was_used && is_pure &&
                std::ranges::all_of(all, [&](Node part) { return part.is(Kind::Collection) || is_dead(part); });
@@ -233,8 +266,8 @@ private:
     bool may_run_early(Node node, Ref value) const {
         const bool has_model = contains(value, is_model);
         if (contains(value, [&](Ref part) {
-                return part->is(Form::Carried) || (part->is(Form::Unknown) && !has_model) ||
-                       (part->is(Form::Load) && part->number != 0);
+                return part->is(Form::Carried) || part->is(Form::Draw) || changed_.contains(part) ||
+                       (part->is(Form::Unknown) && !has_model) || (part->is(Form::Load) && part->number != 0);
             }))
             return false;
         for (const int axis : members(value->axes & ~only(0))) {
@@ -253,19 +286,32 @@ private:
         return is_harmless(*nest_, value, guard, !value->is(Form::Read) && !has_model);
     }
 
+    bool is_always_downloaded(Ref value) const {
+        return std::ranges::all_of(loop_.subtree(), [&](Node node) {
+            const Site* site = site_of(node);
+            return site == nullptr || site->value != value || node.is(Kind::Name) || is_only_downloaded(*facts_, node);
+        });
+    }
+
     void hoist(Node node, Ref value) {
         if (!hoisted_.contains(value)) {
             require(
                 !contains(value, is_model) ||
                 !facts_->effects(loop_).has({facts::Effect::Step, facts::Effect::Backward, facts::Effect::TrainMode}));
-            for (const Ref source : sources(value))
-                require(is_unchanged_in(*facts_, loop_, source->text, source->node, script_.assumptions));
+            for (const Ref source : sources(value)) {
+                const std::string text = nest_->made.contains(source) ? std::string(source->node.text()) : source->text;
+                require(is_unchanged_in(*facts_, loop_, text, source->node, script_.assumptions));
+            }
             const bool is_list = value->is(Form::Read) && value->text == "tolist";
             const Ref lifted = is_list ? value->parts[0] : value;
             const Dims dims = members(value->axes | (is_counted_ ? 0 : only(0)));
             require(value->is(Form::Read) || dims.size() == 1);
             const Lifted all = lifter_.spread(lifter_.unmerged(lifter_.lift_into(lifted, {.shows_dtype = true})), dims);
-            hoisted_[value] = lookup(node, value, all.code.method(value->is(Form::Read) ? "tolist" : "unbind"), dims);
+            // A large temporary must at least not be kept.
+            require(!lifter_.needs_large_temporary || all.rank.is(0) || all.rank.is(1));
+            const Code source =
+                !value->is(Form::Read) && is_always_downloaded(value) ? all.code.method("cpu") : all.code;
+            hoisted_[value] = lookup(node, value, source.method(value->is(Form::Read) ? "tolist" : "unbind"), dims);
             does_compute_ = does_compute_ || contains(value, does_work);
         }
         const bool has_own_parentheses =
@@ -334,6 +380,7 @@ private:
                       ///< tried.
     bool is_counted_;
     bool does_compute_ = false;
+    std::set<Ref> changed_;  ///< Values that a pass makes and then changes in place.
     std::map<Ref, std::string> hoisted_;
     std::map<Ref, std::string> sequences_;
     std::vector<Node> gone_;

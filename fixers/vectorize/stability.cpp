@@ -63,6 +63,14 @@ Node subscripted(Node node) {
     return node;
 }
 
+std::vector<Node> changed_at(const Facts& facts, Node node) {
+    if (node.is(Kind::Call) && facts.is(node, facts::Tag::InPlace) && facts.operand(node, 0))
+        return {subscripted(facts.operand(node, 0))};
+    if (const Node changed = changed_by(node)) return {changed};
+    if (!node.is(Kind::Call) || !may_write(facts, node, "<none>", 0)) return {};
+    return {node.arguments().begin(), node.arguments().end()};
+}
+
 bool is_changed_by_name(Node loop, std::string_view text) {
     return std::ranges::any_of(loop.body().subtree(), [&](Node node) { return changed_by(node).text() == text; });
 }

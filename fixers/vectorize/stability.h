@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analyzer/facts/facts.h"
 
@@ -12,6 +13,9 @@ namespace gpucheck::fixers {
 /// rests on code that cannot be seen, says so in `assumptions`. `source` is absent if only a helper reads it.
 bool is_unchanged_in(const facts::Facts& facts, ir::Node loop, const std::string& text, ir::Node source,
                      std::set<std::string>& assumptions);
+
+/// What a node may change in place: by a store, a method, or a function of the project that it is passed to.
+std::vector<ir::Node> changed_at(const facts::Facts& facts, ir::Node node);
 
 /// Whether the loop's own text changes a value in place.
 bool is_changed_by_name(ir::Node loop, std::string_view text);

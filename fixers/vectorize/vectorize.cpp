@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <algorithm>
+
 #include "fixers/vectorize/host.h"
+#include "fixers/vectorize/on_cpu.h"
 #include "fixers/vectorize/split.h"
 #include "fixers/vectorize/whole.h"
 
@@ -27,12 +30,17 @@ bool is_tried(Node loop) {
     return false;
 }
 
-/// The best fix for one of the loops directly inside a loop.
-std::optional<Fix> vectorize_inner(const facts::Facts& facts, Node loop) {
+using Rewriter = std::optional<Fix> (*)(const facts::Facts&, Node);
+
+/// The best fix that a rewriter has for a loop inside a loop.
+template <Rewriter Rewrite>
+std::optional<Fix> on_inner_loop(const facts::Facts& facts, Node loop) {
     std::optional<Fix> best;
     for (const Node inner : loop.body().subtree()) {
-        if (!inner.is(Kind::Loop) || inner.enclosing(Kind::Loop) != loop) continue;
-        std::optional<Fix> fix = vectorize(facts, inner);
+        if (!inner.is(Kind::Loop) || inner.function_or_root() != loop.function_or_root() || is_tried(inner)) continue;
+        const auto is_tensor = [&](Node node) { return facts.value(node).is_tensor(); };
+        if (std::ranges::none_of(inner.body().subtree(), is_tensor)) continue;
+        std::optional<Fix> fix = Rewrite(facts, inner);
         if (is_safe(fix)) return fix;
         if (!best) best = std::move(fix);
     }
@@ -46,7 +54,8 @@ std::optional<Fix> vectorize(const facts::Facts& facts, Node loop) {
     std::optional<Fix> whole = replace_whole_loop(facts, loop);
     if (whole) return whole;
     std::optional<Fix> unsafe;
-    for (const auto rewrite : {vectorize_inner, split_loop, run_on_host}) {
+    for (const Rewriter rewrite : {&on_inner_loop<replace_whole_loop>, &split_loop, &run_on_host,
+                                   &on_inner_loop<split_loop>, &on_inner_loop<run_on_host>, &run_on_cpu}) {
         std::optional<Fix> fix = rewrite(facts, loop);
         if (is_safe(fix)) return fix;
         if (!unsafe) unsafe = std::move(fix);

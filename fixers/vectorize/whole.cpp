@@ -20,7 +20,6 @@ using ir::Op;
 namespace {
 
 constexpr std::size_t max_title_code = 60;
-constexpr std::string_view large_temporary = "there is room for a temporary that is much larger than the result";
 
 std::string title_for(const Lines& lines) {
     const bool is_short = lines.size() == 1 && lines[0].size() <= max_title_code;
@@ -32,7 +31,16 @@ std::set<std::string> assumptions_of(const Nest& nest) {
     for (const auto& [name, terms] : nest.mixed_totals) {
         if (!add_up_alike(terms)) all.insert("all that goes into `" + name + "` has one dtype");
     }
+    if (nest.draws) all.emplace("the random numbers may differ, and may all come from PyTorch's random stream");
     return all;
+}
+
+/// Does what the loop's header and its first pass did besides computing.
+void begin(const Nest& nest, Lifter& lifter) {
+    for (const auto& [list, made] : nest.made) {
+        if (made.replaces) lifter.plain(list);
+    }
+    lifter.switch_to_eval();
 }
 
 AxisSet folded_in(Ref fold) {
@@ -72,14 +80,23 @@ std::optional<Joined> only_joined(Nest& nest, const Outcome& outcome) {
         !nest.facts().is_private(seed->node))
         return std::nullopt;
     const Node target = nest.surroundings->sole_definition(seed->node);
-    const Node creation = target.parent();
-    if (!creation.value().is(Kind::Collection, Op::List) || !creation.value().children().empty() ||
-        creation.parent() != nest.loop().parent())
-        return std::nullopt;
+    const Node creation = target.statement();
+    const auto is_empty_list = [](Node value) {
+        return value.is(Kind::Collection, Op::List) && value.children().empty();
+    };
+    const bool starts_empty = creation.target() == target
+                                  ? is_empty_list(creation.value())
+                                  : creation.target() == target.parent() &&
+                                        creation.value().is(Kind::Collection, Op::Tuple) &&
+                                        std::ranges::all_of(creation.value().children(), is_empty_list);
+    // The loop may stand in a `with`, whose body runs once.
+    Node block = nest.loop().parent();
+    while (block != creation.parent() && block.parent().is(Kind::Scope)) block = block.parent().parent();
+    if (!starts_empty || block != creation.parent()) return std::nullopt;
     std::vector<Node> later = nest.facts().uses(target);
     std::erase_if(later, [&](Node use) { return nest.loop().contains(use); });
     if (later.size() != 1 || !is_join(nest.facts(), later[0].parent(), later[0]) ||
-        later[0].statement().parent() != creation.parent())
+        (later[0].statement().parent() != creation.parent() && later[0].statement().parent() != nest.loop().parent()))
         return std::nullopt;
     if (later[0].precedes(nest.loop()) || nest.facts().definitions(later[0]).size() != 1 ||
         later[0].enclosing(Kind::Comprehension))
@@ -133,11 +150,13 @@ std::optional<Fix> rewrite_statement(Nest& nest, const Approach& approach) {
     Script script(nest.loop(), spare_names(nest));
     script.assumptions = assumptions_of(nest);
     Lifter lifter(nest, approach, script, roots_of(nest), shared_axes(nest));
+    begin(nest, lifter);
     std::vector<Change> changes;
     std::vector<Outcome> others;
     Node last = nest.loop();
     std::string ending;
     bool raises_if_empty = false;
+    std::map<std::uint32_t, std::size_t> unneeded;  // How many of the lists that each statement makes.
     for (const Outcome& outcome : nest.outcomes) {
         const std::optional<Joined> joined =
             nest.stores.empty() && !approach.uses_blocks ? only_joined(nest, outcome) : std::nullopt;
@@ -150,7 +169,9 @@ std::optional<Fix> rewrite_statement(Nest& nest, const Approach& approach) {
         const bool is_tensor_call = nest.facts().api_name(joined->call) == "torch.tensor";
         require(!is_tensor_call || lifter.conditions.empty());
         raises_if_empty = !is_tensor_call;
-        changes.push_back(remove_statement(joined->creation));
+        const Node pattern = joined->creation.target();
+        if (++unneeded[joined->creation.id().index] == std::max<std::size_t>(pattern.children().size(), 1))
+            changes.push_back(remove_statement(joined->creation));
         const bool is_direct = user.value() == joined->call &&
                                (user.is(Kind::Jump, Op::Return) ||
                                 (user.is(Kind::Assign, Op::None) && user.target().is(Kind::Name) && !user.type()));
@@ -168,9 +189,8 @@ std::optional<Fix> rewrite_statement(Nest& nest, const Approach& approach) {
     if (lifter.needs_large_temporary && !approach.uses_blocks) {
         Approach blocks = approach;
         blocks.uses_blocks = true;
-        const bool is_joined = others.size() != nest.outcomes.size();
         try {
-            if (!is_joined && (!nest.axis(0).reversed || nest.outcomes.empty())) return rewrite_statement(nest, blocks);
+            if (!nest.axis(0).reversed || nest.outcomes.empty()) return rewrite_statement(nest, blocks);
         } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): the temporary stays, and is named below.
         }
         script.assumptions.emplace(large_temporary);
@@ -216,7 +236,8 @@ std::optional<Fix> rewrite_expression(Nest& nest, const Approach& approach, Node
     Script script(root, spare_names(nest));
     script.assumptions = assumptions_of(nest);
     Lifter lifter(nest, approach, script, {value}, fold->folded);
-    lifter.names_values = raises_if_empty && can_precede(root);
+    begin(nest, lifter);
+    lifter.names_values = can_precede(root);
     std::vector<std::string> conditions;
     Code code;
     Code if_empty{"[]"};
@@ -233,19 +254,27 @@ std::optional<Fix> rewrite_expression(Nest& nest, const Approach& approach, Node
         if_empty = lifter.plain(fold->parts[0]);
     }
     if (lifter.needs_large_temporary) script.assumptions.emplace(large_temporary);
-    require(raises_if_empty || lifter.conditions.empty() || script.lines.empty());
-    for (const std::string& condition : raises_if_empty ? std::vector<std::string>() : lifter.conditions) {
+    const bool needs_block = !raises_if_empty && !lifter.conditions.empty() && !script.lines.empty();
+    for (const std::string& condition : lifter.conditions) {
+        if (raises_if_empty || needs_block) std::erase(conditions, condition);
+        if (raises_if_empty || needs_block) continue;
         if (std::ranges::count(conditions, condition) == 0) conditions.insert(conditions.begin(), condition);
     }
     if (!conditions.empty()) code = conditional_code({join(conditions, " and "), Precedence::And}, code, if_empty);
+    const std::string title = title_for({code.text});
+    if (needs_block) {
+        const std::string name = script.new_name(fold->reduction == Reduction::Append ? "results" : "result");
+        lifter.preamble.push_back(name + " = " + if_empty.text);
+        script.write(name + " = " + code.text);
+        code = {name};
+    }
     // In `f(x for x in y)` the generator has borrowed the call's parentheses.
     if (root.op() == Op::Generator && root.span().end == root.parent().span().end) code = {"(" + code.text + ")"};
-    const Lines lines = assembled(approach, lifter, script.lines, false);
+    const Lines lines = assembled(approach, lifter, script.lines, needs_block);
     require(lines.empty() || can_precede(root));
     return script.finish(
-        title_for({code.text}),
-        {lines.empty() ? Change(Edits()) : insert_before(root, lines), replace(root, code.text, code.precedence),
-         later ? replace(later, std::string(later.positional(0).text())) : Change(Edits())});
+        title, {lines.empty() ? Change(Edits()) : insert_before(root, lines), replace(root, code.text, code.precedence),
+                later ? replace(later, std::string(later.positional(0).text())) : Change(Edits())});
 }
 
 }  // namespace

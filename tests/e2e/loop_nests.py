@@ -25,6 +25,34 @@ RANGES = ["n"] * 8 + ["len(x)"] * 3 + ["1, n", "n - 1", "1, n - 1", "0, n, 2", "
 INNER_RANGES = ["m"] * 8 + ["1, m", "m - 1", "min(i, m)", "i + 1, m", "i, m"]
 UNARY = ["-{}", "{}.abs()", "torch.tanh({})", "({}) ** 2", "torch.sqrt({}.abs() + 1)", "{}.clamp(min=0)", "abs({})"]
 ROWS = ["a[{i}].sum()", "(a[{i}] * b[{i}]).sum()", "a[{i}].abs().sum()", "(a[{i}] * w).sum()", "a[{i}].cumsum(0).sum()"]
+RAGGED = [
+    "a[{i}][b[{i}] > 0].sum()",
+    "a[{i}][b[{i}] > -3].max()",
+    "x[index == {i}].sum()",
+    "(x * 1.0)[x >= x[{i}]].mean()",
+    "(x[index <= {i}] * 2 > c).float().mean()",
+    "(a * 1.0)[x >= x[{i}]].mean(dim=0).sum()",
+    "a[index == {i}].sum(0).abs().sum()",
+    "a[a >= x[{i}]].sum()",
+    "x[{i}:{i} + 2].sum()",
+    "x[{i} - 1:{i} + 2].abs().sum()",
+    "a[{i}:{i} + 2, 1:].sum()",
+    "a[{i}].median()",
+    "a[{i}].max()",
+    "a[{i}].mode().values",
+    "torch.dist(a[{i}] * 1.0, w * 1.0)",
+    "(a - a[{i}]).abs().sum()",
+    "max([a[{i}, k] * 2 for k in range(m)])",
+]
+WINDOWS = ["a[i:i + 2, j:j + 2].sum()", "a[i - 1:i + 2, j - 1:j + 2].max()", "(b[i, j:j + 2] * 2).sum()"]
+HEADERS = [
+    "i in index.tolist()",
+    "i in order[1:]",
+    "i, other in zip(order, order[1:] + order[:1])",
+    "i, other in pairs",
+    "other, i in enumerate(range(1, n))",
+    "i, element in enumerate(x)",
+]
 
 
 class Nest:
@@ -42,6 +70,10 @@ class Nest:
         return self.pick(*["i"] * 12, "i - 1", "n - 1 - i", "index[i]", "0", "(i + c) % n")
 
     def element(self):
+        if self.rng.random() < 0.08:
+            return self.rng.choice(RAGGED + WINDOWS * 4 * ("j" in self.counters)).format(
+                i=self.pick("i", "i", "(i - 1)")
+            )
         if "j" in self.counters and self.rng.random() < 0.7:
             return self.pick(f"a[{self.row()}, j]", "b[i][j]", "w[j]", "a[i, j]")
         return self.pick(f"x[{self.row()}]", f"y[{self.row()}]", "x[i]", self.rng.choice(ROWS).format(i=self.row()))
@@ -59,7 +91,8 @@ class Nest:
 
     def number(self):
         read = f"{self.element()}.item()"
-        return self.pick(read, f"float({self.element()})", f"math.tanh({self.element()})", f"{read} * 2 + i")
+        count = self.pick(read, "len(x[index == i])", "int(x[i] in a[i])")
+        return self.pick(read, f"float({self.element()})", f"math.tanh({self.element()})", f"{read} * 2 + i", count)
 
     def test(self):
         simple = f"{self.element()} {self.pick('>', '<', '>=')} {self.pick('0', '1', self.element())}"
@@ -81,6 +114,8 @@ class Nest:
         if roll > 0.9:
             self.temporaries.append(f"t{len(self.temporaries)}")
             return [f"{self.temporaries[-1]} = {value}", *self.statement(0)]
+        if roll > 0.85:
+            return self.several_lines(target)
         common = [f"{target} = {value}", f"{target} += {value}", f"total = total + {value}"]
         rare = [
             f"{target} = {self.number()}",
@@ -96,10 +131,26 @@ class Nest:
             f"{target} = count",
             f"items.append({value} * 1)",
             f"items.append({self.number()})",
+            f"items.append(({self.number()}, i))",
+            f"items.append({{'row': i + 1, 'value': {self.number()}, 'twice': 2 * {self.number()}}})",
+            f"{target} = torch.tensor([i, 2], device=device).sum()",
             f"best = max(best, {value} * 1)",
             f"grid[i] = a[{self.row()}] * {value}",
         ]
         return [self.rng.choice(common * 4 + rare)]
+
+    def several_lines(self, target):
+        """A row that is changed in place, a loop over constants, or two stores that may meet."""
+        change = self.pick("row[i] = 9", "row[row > 1] = 0", "row.clamp_(min=0)", "row += 1", "row[0] = y[i]")
+        alias = self.pick("row", "row", "row", "part_of_row")
+        use = self.pick(f"{target} = {alias}.sum()", f"items.append({alias}.sum().item())")
+        return self.pick(
+            ["row = x * x[i]", *["part_of_row = row[:2]"] * (alias != "row"), change, use],
+            ["for d in (-1, 0, 1):", "    if d == 0:", "        continue", f"    {target} += x[(i + d) % n] * d"],
+            ["near = max(i + c - 1, 0)", "if near < n:", f"    {target} += x[near] * near"],
+            ["out[index[i]] = 1", f"out[{self.row()}] = {self.pick(1, 1, 2)}"],
+            ["held = out[i]", f"out[i] = {self.value(1)}", "out[i - 1] += held"],
+        )
 
     def inner_loop(self):
         known = list(self.temporaries)
@@ -122,7 +173,9 @@ class Nest:
     def function(self, name):
         self.counters = ["i"]
         bounds = self.rng.choice(RANGES)
-        header = self.pick(*[f"range({bounds})"] * 9, f"reversed(range({bounds}))")
+        header = self.pick(
+            *[f"i in range({bounds})"] * 12, f"i in reversed(range({bounds}))", *self.rng.sample(HEADERS, 2)
+        )
         dtype = self.pick("", "", ", dtype=x.dtype", ", dtype=torch.float64")
         body = [
             "n, m = a.shape",
@@ -131,7 +184,9 @@ class Nest:
             self.pick("total = 0", "total = 0.0", "total = torch.zeros((), device=device)"),
             "plain, count, best = 0, 0, -2",
             "items = []",
-            f"for i in {header}:",
+            *["order = [k * k % n for k in range(n)]"] * ("order" in header),
+            *["pairs = [(k // 2, -k) for k in range(n)]"] * ("pairs" in header),
+            f"for {header}:",
             *indented(self.block()),
             "return [out, grid, total, plain, count, best, *items]",
         ]
@@ -189,7 +244,13 @@ def check(program, path, seeds, tally):
     source = module(seeds)
     path.write_text(source)
     command = [program, "analyze", "--fix", "--no-cache", "--exit-zero", "--select", "GPU101,GPU102,GPU103", path.name]
-    subprocess.run(command, cwd=path.parent, capture_output=True, check=True)
+    done = subprocess.run(command, cwd=path.parent, capture_output=True, text=True, check=False)
+    if done.returncode != 0 and len(seeds) > 1:
+        for seed in seeds:
+            check(program, path, [seed], tally)
+        return
+    if done.returncode != 0:
+        tally.differences.append(f"{functions(source)[f'nest_{seeds[0]}']}\n{done.stderr}")
     fixed = path.read_text()
     before, after, old, new = load(source), load(fixed), functions(source), functions(fixed)
     for seed in seeds:
@@ -199,7 +260,7 @@ def check(program, path, seeds, tally):
         for number in range(CALLS if old[name] != new[name] else 0):
             try:
                 changes.append((change_in(before, after, f"call_{seed}_{number}"), old[f"call_{seed}_{number}"]))
-            except (IndexError, RuntimeError, ZeroDivisionError):
+            except (IndexError, RuntimeError, ValueError, ZeroDivisionError):
                 continue
         tally.rewritten += bool(changes)
         wrong = [f"{old[name]}\n{new[name]}\n{call}\n{change}" for change, call in changes if change]

@@ -12,7 +12,8 @@ import torch
 
 def observe(module, name):
     """What a function returns and prints, and the state of the random generators after it."""
-    torch.manual_seed(0)
+    # `torch.manual_seed` is slow where CUDA has not started, since it notes the stack for later.
+    (torch.manual_seed if torch.cuda.is_available() else torch.default_generator.manual_seed)(0)
     random.seed(0)
     with contextlib.redirect_stdout(io.StringIO()) as printed, warnings.catch_warnings():
         warnings.simplefilter("ignore")

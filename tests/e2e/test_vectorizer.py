@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from loop_nests import Tally, check
-from loop_runs import change_in, functions, load
+from loop_runs import change_in, functions, load, observe
 
 LOOPS = Path(__file__).parent / "loops"
 RULES = ("--select", "GPU101,GPU102,GPU103")
@@ -48,6 +48,16 @@ def rewritten(program, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def patterns(program, tmp_path_factory):
+    return Fixed(program, tmp_path_factory.mktemp("patterns"), "patterns.py")
+
+
+@pytest.fixture(scope="module")
+def draws(program, tmp_path_factory):
+    return Fixed(program, tmp_path_factory.mktemp("draws"), "draws.py", "--unsafe-fixes")
+
+
+@pytest.fixture(scope="module")
 def traps(program, tmp_path_factory):
     return Fixed(program, tmp_path_factory.mktemp("traps"), "traps.py")
 
@@ -61,6 +71,19 @@ def assumed(program, tmp_path_factory):
 def test_a_loop_is_rewritten_with_the_same_result(rewritten, case):
     assert rewritten.is_rewritten(case)
     assert rewritten.change(case) is None
+
+
+@pytest.mark.parametrize("case", cases("patterns.py"))
+def test_a_common_pattern_is_rewritten_with_the_same_result(patterns, case):
+    assert patterns.is_rewritten(case)
+    assert patterns.change(case) is None
+
+
+@pytest.mark.parametrize("case", cases("draws.py"))
+def test_random_numbers_keep_their_distribution(draws, case):
+    before, after = (observe(module, f"check_{case}")[0] for module in (draws.before, draws.after))
+    assert "for " not in functions(draws.text)[case]
+    assert after == pytest.approx(before, abs=0.06)
 
 
 def test_no_finding_is_left_and_a_second_fix_changes_nothing(rewritten, traps):
@@ -80,8 +103,9 @@ def test_an_unsafe_fix_is_right_where_its_assumption_holds(assumed, case):
     assert assumed.change(case) is None
 
 
-def test_a_fix_that_assumes_something_waits_to_be_asked_for(program, tmp_path):
-    fixed = Fixed(program, tmp_path, "assumed.py")
+@pytest.mark.parametrize("name", ["assumed.py", "draws.py"])
+def test_a_fix_that_assumes_something_waits_to_be_asked_for(program, tmp_path, name):
+    fixed = Fixed(program, tmp_path, name)
     assert fixed.text == fixed.source
 
 

@@ -159,7 +159,9 @@ Refs reads_of(const Store& store) {
 
 bool conflicts(Nest& nest, const Store& store, const Store& other) {
     const Use written{access_of(other.target), other.axes};
-    const bool commute = &store == &other || (adds(store) && adds(other));
+    const bool set_alike = store.op == Op::None && other.op == Op::None && store.value == other.value &&
+                           !store.value->varies() && is_number(store.value->type.sort);
+    const bool commute = &store == &other || (adds(store) && adds(other)) || set_alike;
     if (!commute && !is_independent(nest, store, written) &&
         !are_mirrored(nest, store, written.access, store.axes & other.axes))
         return true;
@@ -282,7 +284,7 @@ bool is_free_of_overlap(Nest& nest) {
     for (const Axis& axis : nest.axes) std::ranges::copy(sources(axis.stop), std::back_inserter(used));
     for (const Ref changed : changed_tensors(nest)) {
         for (const Ref other : used) {
-            if (other == changed || other->known->item <= Sort::Float) continue;
+            if (other == changed || other->known->item <= Sort::Float || nest.made.contains(other)) continue;
             const bool is_alone = !other->node && is_unshared(nest.facts(), nest.loop(), changed->node);
             const Overlap found =
                 is_alone ? Overlap::No : overlap(nest.facts(), nest.loop(), changed->node, other->node);

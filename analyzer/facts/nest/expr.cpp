@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "analyzer/library/words.h"
+
 namespace gpucheck::nest {
 
 using ir::Op;
@@ -62,10 +64,19 @@ bool is_view(Ref expr) {
     }
 }
 
+bool is_field(Ref expr) { return expr->is(Form::Load) && expr->parts[1]->is(Form::Constant, Op::String); }
+
+bool is_array(Ref expr) {
+    const auto is_numpy = [](const facts::Value& value) { return value.is(facts::ValueKind::Array); };
+    return expr->known != nullptr && !expr->known->seen.empty() && std::ranges::all_of(expr->known->seen, is_numpy);
+}
+
+bool is_mask(Ref expr) { return expr->type.is_tensor() && expr->type.element.dtype == DType::Bool; }
+
 bool may_have_gradient(Ref expr) {
     bool found = false;
     walk(expr, [&](Ref part) {
-        const bool cut = is_number(part->type.sort) || part->type.element.integral() ||
+        const bool cut = part->is(Form::Draw) || is_number(part->type.sort) || part->type.element.integral() ||
                          (part->operation != nullptr && part->operation->detaches);
         if (cut) return false;
         found = found || part->is(Form::Model) || part->is(Form::Unknown) ||
@@ -94,7 +105,9 @@ Access access_of(Ref load) {
             return subscript->type.sort != Sort::Other && subscript->type.sort != Sort::List &&
                    subscript->type.rank.is(0);
         };
-        const bool merges = std::ranges::all_of(own, picks_one) && access.base->parts[0]->type.sort != Sort::List;
+        const Ref below = access.base->parts[0];
+        const bool may_be_list = below->type.sort == Sort::List || is_field(below);
+        const bool merges = std::ranges::all_of(own, picks_one) && !may_be_list;
         if (access.base != load && !merges) break;
         access.subscripts.insert(access.subscripts.begin(), own.begin(), own.end());
         access.base = access.base->parts[0];
@@ -126,9 +139,14 @@ Ref Pool::make(Expr expr) {
     return by_key_[key] = &all_.emplace_back(std::move(expr));
 }
 
-Ref Pool::outside(std::string text, Known known, ir::Node node) {
+Ref Pool::outside(std::string text, Known known, ir::Node node, int number) {
     const Known* kept = &known_.emplace_back(std::move(known));
-    return make({.form = Form::Outside, .text = std::move(text), .type = kept->type, .known = kept, .node = node});
+    return make({.form = Form::Outside,
+                 .text = std::move(text),
+                 .number = number,
+                 .type = kept->type,
+                 .known = kept,
+                 .node = node});
 }
 
 Ref Pool::constant(Op op, std::string text) {
@@ -137,6 +155,9 @@ Ref Pool::constant(Op op, std::string text) {
 Ref Pool::integer(std::int64_t number) { return constant(Op::Int, std::to_string(number)); }
 
 Ref Pool::size(Ref tensor, int dim) {
+    const bool is_converted = tensor->is(Form::Call) && tensor->operation == nullptr && tensor->owner == "torch" &&
+                              library::lists("from_numpy tensor as_tensor FloatTensor", tensor->text);
+    if (is_converted && !tensor->parts.empty() && is_array(tensor->parts[0])) return size(tensor->parts[0], dim);
     const Access access = access_of(tensor);
     const auto picks_one = [](Ref subscript) { return is_whole(subscript->type.sort); };
     if (!access.subscripts.empty() && access.base->type.is_tensor() &&

@@ -28,10 +28,12 @@ enum class Form : std::uint8_t {
     Read,       ///< [value] turned into a Python number or list; text: item, float, int or tolist
     Call,       ///< text [operand...]. With no `owner` it is a method of the first.
     Keyword,    ///< text [value]
-    Attribute,  ///< text [object], or [] of the module `owner`
-    Tuple,      ///< op Tuple or List [item...]
+    Attribute,  ///< text [object], or [] of the module `owner`. With `flag`, the subscript of a Model.
+    Tuple,      ///< op Tuple or List [item...], or op Dict [key, value, key...]
+    Draw,       ///< [Tuple of the counters, operand...]: the random function `text` of `torch`. `number` is its own.
     Helper,     ///< [result, argument...]: a call of the project's function `text`, which `torch.vmap` can run
-    Model,      ///< [callee, argument...]: a network, or with `flag` an unseen function, assumed to have no state
+    Model,      ///< [callee, argument...]: a network, or with `flag` an unseen function, assumed to have no state.
+                ///< With op Tuple, it returns several tensors.
     Fold,       ///< [seed, term, guard...] over the axes `folded`. With `flag`, it updates the seed in place.
     Scan,       ///< [seed, term]: a running Fold along one axis. With `flag`, before the pass adds its own term.
     Carried,    ///< What the variable `text` held when a pass of the axis `number` began.
@@ -93,6 +95,12 @@ bool contains(Ref root, const std::function<bool(Ref)>& wanted);
 bool contains(Ref root, Ref wanted);
 /// Whether the result may share memory with something outside the expression.
 bool is_view(Ref expr);
+/// Whether it is what a string picks from a record.
+bool is_field(Ref expr);
+/// Whether it is a variable that holds a NumPy array wherever that can be seen.
+bool is_array(Ref expr);
+/// Whether it is a tensor of truth values.
+bool is_mask(Ref expr);
 /// Whether autograd may record it.
 bool may_have_gradient(Ref expr);
 /// The tensors, lists and unknown values from outside that it is computed from.
@@ -111,7 +119,8 @@ public:
     explicit Pool(Surroundings& surroundings) : surroundings_(&surroundings) {}
 
     Ref make(Expr expr);
-    Ref outside(std::string text, Known known, ir::Node node);
+    /// Those of one text are the same value, unless their numbers differ.
+    Ref outside(std::string text, Known known, ir::Node node, int number = 0);
     Ref integer(std::int64_t number);
     Ref constant(ir::Op op, std::string text);
     Ref none() { return constant(ir::Op::Null, "None"); }

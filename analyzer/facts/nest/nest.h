@@ -47,6 +47,13 @@ struct Site {
     bool is_conditional = false;
 };
 
+/// A list that a rewrite must make first, so that it can go through the items of a loop by their positions.
+struct Made {
+    std::string code;      ///< If there is a `source`, what stands before it in a comprehension.
+    Ref source = nullptr;  ///< The list that it is one column of.
+    ir::Node replaces;     ///< The iterable that it holds, which must be evaluated once.
+};
+
 /// Ranks that are taken as given, by their symbols.
 using Ranks = std::map<Symbol, int>;
 
@@ -69,7 +76,13 @@ struct Nest {
     /// The terms of each total that several statements update, and whose dtype the first to run may decide.
     std::map<std::string, Refs> mixed_totals;
     std::set<std::string> assumptions;
-    bool is_whole = true;  ///< The stores and outcomes are all that the loop does.
+    std::map<Ref, std::string> caveats;  ///< What is assumed only by a rewrite that computes the expression.
+    /// The loops round each reduction that raises on an empty row. With no pass of one, the loop never came to it.
+    std::map<Ref, AxisSet> needs_elements;
+    std::map<Ref, Made> made;  ///< By the Outside that stands for each, whose text is a name to give it.
+    Refs evaluated;            ///< The networks on which every pass calls `eval()`.
+    bool draws = false;        ///< It takes random numbers.
+    bool is_whole = true;      ///< The stores and outcomes are all that the loop does.
     bool exits_early = false;
 };
 
@@ -81,8 +94,13 @@ std::unique_ptr<Nest> read_nest(Surroundings& surroundings, ir::Node root, const
 struct ImpliedRanks {
     Ranks ranks;
     std::set<Symbol> unchecked;
+    /// Those that only a subscript of a store suggests, which could as well hold several positions. With each, whether
+    /// several would be paired wrongly with another subscript.
+    std::map<Symbol, bool> suggested;
 };
 ImpliedRanks implied_ranks(const Nest& nest);
+/// The tensors of unknown rank from which a mask is made that seems to pick rows or single elements, and so to be flat.
+Refs likely_vectors(const Nest& nest);
 
 /// Every expression that the stores, outcomes and value are made of.
 Refs roots_of(const Nest& nest);

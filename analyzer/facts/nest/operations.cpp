@@ -36,17 +36,26 @@ constexpr auto operations = std::to_array<Operation>({
 
     {.names = "sum nansum", .batching = B::Reduce, .yields = Y::Summed, .is_tame = true},
     {"prod", B::Reduce, Y::Summed},
-    {"mean nanmean std var logsumexp", B::Reduce, Y::Inexact},
+    {.names = "mean", .batching = B::Reduce, .yields = Y::Inexact, .is_tame = true},
+    {"nanmean std var logsumexp", B::Reduce, Y::Inexact},
     {"amax amin", B::Reduce, Y::First},
     {.names = "max min", .batching = B::Reduce, .yields = Y::First, .is_paired = true},
-    {"norm vector_norm", B::Reduce, Y::Inexact, 2},
+    {.names = "median", .batching = B::Reduce, .yields = Y::First, .is_paired = true},
+    {.names = "mode", .batching = B::Reduce, .yields = Y::First, .default_dim = -1, .is_paired = true},
+    {.names = "kthvalue",
+     .batching = B::Reduce,
+     .yields = Y::First,
+     .dim_position = 2,
+     .default_dim = -1,
+     .is_paired = true},
+    {"norm vector_norm quantile", B::Reduce, Y::Inexact, 2},
     {.names = "argmax argmin count_nonzero", .batching = B::Reduce, .yields = Y::Long, .detaches = true},
     {.names = "any all", .batching = B::Reduce, .yields = Y::Bool, .detaches = true},
 
     {"softmax log_softmax logcumsumexp", B::Along, Y::Inexact},
     {"cumsum cumprod", B::Along, Y::Summed},
-    {"flip", B::Along, Y::First},
-    {"roll", B::Along, Y::First, 2},
+    {.names = "flip", .batching = B::Along, .yields = Y::First, .is_tame = true},
+    {.names = "roll", .batching = B::Along, .yields = Y::First, .dim_position = 2, .is_tame = true},
     {"diff", B::Along, Y::First, 2, -1},
     {"normalize", B::Along, Y::Inexact, 2, 1},
     {.names = "argsort", .batching = B::Along, .yields = Y::Long, .default_dim = -1, .detaches = true},
@@ -71,10 +80,11 @@ constexpr auto operations = std::to_array<Operation>({
     {.names = "t transpose permute", .batching = B::Transpose, .yields = Y::First, .is_view = true, .is_tame = true},
     {.names = "stack cat concat", .batching = B::Join, .default_dim = 0, .is_tame = true},
 
-    {"outer cross trace det inv inverse solve dist cdist pairwise_distance kron diag_embed median gather index_select "
+    {"outer cross trace det inv inverse solve dist cdist pairwise_distance kron diag_embed gather index_select "
      "repeat tile rot90 einsum mse_loss l1_loss smooth_l1_loss cross_entropy nll_loss kl_div binary_cross_entropy "
      "binary_cross_entropy_with_logits fft rfft ifft irfft",
      B::Mapped, Y::Named},
+    {"index_fill", B::Mapped, Y::First},
     {.names = "expand diagonal movedim", .batching = B::Mapped, .yields = Y::First, .is_view = true},
     {.names = "zeros ones full new_zeros new_ones new_full",
      .batching = B::Factory,

@@ -48,7 +48,42 @@ void imply(Ref root, int rank, bool is_checked, ImpliedRanks& implied) {
     });
 }
 
+/// Takes what each pass picks for the subscripts of a store to be single elements.
+void suggest_ranks(const Refs& subscripts, ImpliedRanks& implied) {
+    const auto is_counted = [](Ref subscript) { return subscript->varies() && !subscript->type.is_tensor(); };
+    const bool has_counter = std::ranges::any_of(subscripts, is_counted);
+    const Ranks before = implied.ranks;
+    for (const Ref subscript : subscripts) {
+        walk(subscript, [&](Ref part) {
+            if (!part->varies() || !part->type.is_tensor()) return false;
+            if (!is_elementwise(part)) imply(part, 0, false, implied);
+            return is_elementwise(part);
+        });
+    }
+    for (const auto& [symbol, rank] : implied.ranks) {
+        if (!before.contains(symbol)) implied.suggested[symbol] = has_counter;
+    }
+}
+
 }  // namespace
+
+Refs likely_vectors(const Nest& nest) {
+    Refs found;
+    const auto add_sources = [&](Ref part) {
+        if (part->is(Form::Outside) && part->type.is_tensor() && !part->type.rank.known()) found.push_back(part);
+        return is_elementwise(part);
+    };
+    for (const auto& [node, site] : nest.sites) {
+        const Ref call = site.value;
+        if (call->operation == nullptr || call->operation->batching != Batching::Reduce) continue;
+        const Ref picked = call->parts[0];
+        if (!picked->is(Form::Load) || picked->parts.size() != 2 || !is_mask(picked->parts[1])) continue;
+        const Ref dim = call->operand(1, "dim");
+        if (picked->parts[0]->type.rank.is(1) || (dim != nullptr && dim->integer() == 0))
+            walk(picked->parts[1], add_sources);
+    }
+    return found;
+}
 
 ImpliedRanks implied_ranks(const Nest& nest) {
     ImpliedRanks implied;
@@ -77,10 +112,7 @@ ImpliedRanks implied_ranks(const Nest& nest) {
     for (const Ref scalar : nest.scalars) imply(scalar, 0, false, implied);
     for (const Store& store : nest.stores) {
         if (rank_of(store.target).is(0)) imply(store.value, 0, true, implied);
-        // The subscripts of a target that is indexed by data.
-        for (const Ref subscript : access_of(store.target).subscripts) {
-            if (subscript->varies() && subscript->type.is_tensor()) imply(subscript, 0, false, implied);
-        }
+        suggest_ranks(access_of(store.target).subscripts, implied);
     }
     return implied;
 }

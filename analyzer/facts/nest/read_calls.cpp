@@ -52,9 +52,11 @@ bool is_switched_to_eval(Node call) {
     return is_evaluated;
 }
 
-bool is_inlinable(Node function) {
+bool is_inlinable(const facts::Facts& facts, Node function) {
     const auto is_plain = [](Node parameter) { return !parameter.has({ir::Flag::Variadic, ir::Flag::Keywords}); };
-    const auto is_inert = [](Node decorator) { return decorator.name() == "staticmethod"; };
+    const auto is_inert = [&](Node decorator) {
+        return decorator.name() == "staticmethod" || turns_gradients_off(facts, decorator);
+    };
     return !function.has(ir::Flag::Async) && function.name() != "__init__" &&
            std::ranges::all_of(function.parameters(), is_plain) && std::ranges::all_of(function.decorators(), is_inert);
 }
@@ -102,6 +104,7 @@ Ref Reader::method_call(Node node, Ref receiver, Refs operands) {
                                                           !receiver->is(Form::Unknown) && !receiver->is(Form::Load));
     if (!is_tensor) return obscure_call(node);
     if ((name == "item" || name == "tolist") && operands.empty()) return read_scalar(name, receiver);
+    if (name == "numel" && receiver->type.rank.is(1)) return pool_->size(receiver, 0);
     if (name == "size" && operands.empty())
         return pool_->make({.form = Form::Attribute, .parts = {receiver}, .text = "shape"});
     operands.insert(operands.begin(), receiver);
@@ -132,7 +135,31 @@ Ref Reader::prefix_reduction(std::string_view name, Ref slice) {
     return name == "sum" ? running : pool_->binary(Op::Divide, running, bounds->parts[1]);
 }
 
+/// `torch.from_numpy(array[i])` and its kin as a row of one conversion of the whole array, or null.
+Ref Reader::converted_row(const std::string& name, Refs operands) {
+    if (!lists("from_numpy tensor as_tensor FloatTensor", name) || operands.empty() ||
+        any_varies({operands.begin() + 1, operands.end()}))
+        return nullptr;
+    const Ref row = operands[0];
+    if (!row->is(Form::Load) || row->parts.size() != 2 || !row->parts[1]->is(Form::Index) || !is_array(row->parts[0]))
+        return nullptr;
+    operands[0] = row->parts[0];
+    const Ref whole = pool_->make(
+        {.form = Form::Call, .parts = std::move(operands), .text = name, .owner = "torch", .type = {Sort::Tensor}});
+    nest_->caveats[whole] = "`" + row->parts[0]->text + "` is an array of numbers that the loop does not change";
+    return load(whole, {row->parts[1]});
+}
+
+/// A function of two tensors in terms of operations that have a rule for batches, or null.
+Ref Reader::spelled_out(const std::string& name, const Refs& operands) {
+    if (!lists("dist mse_loss", name) || !operands[0]->type.is_tensor() || !any_varies(operands)) return nullptr;
+    const Ref difference = pool_->binary(Op::Subtract, operands[0], operands[1]);
+    return name == "dist" ? pool_->call("", "norm", {difference})
+                          : pool_->call("", "mean", {pool_->call("", "square", {difference})});
+}
+
 Ref Reader::library_call(Node node, std::string owner, std::string name, Refs operands) {
+    if (const Ref random = draw(owner, name, operands)) return random;
     const bool is_torch =
         owner.empty() || owner == "torch" || lists("torch.nn.functional torch.linalg torch.fft torch.special", owner);
     if (owner == "math") {
@@ -151,16 +178,28 @@ Ref Reader::library_call(Node node, std::string owner, std::string name, Refs op
                             .op = Op::MatMul,
                             .text = name == "matmul" ? "" : name});
     }
+    if (const Ref same = is_torch && is_pair ? spelled_out(name, operands) : nullptr) return same;
     if (is_torch && is_pair && lists("max min", name) && !is_number(operands[1]->type.sort)) name += "imum";
     const bool is_listed =
         is_torch && find_operation(name) != nullptr && !operands.empty() && !(name == "where" && operands.size() == 1);
-    if (is_listed || (owner == "torch" && name == "tensor" && !operands.empty() && !operands[0]->is(Form::Unknown))) {
+    if (const Ref row = owner == "torch" ? converted_row(name, operands) : nullptr) return row;
+    const bool is_display = owner == "torch" && name == "tensor" && !operands.empty() &&
+                            (!operands[0]->varies() || operands[0]->type.sort == Sort::List) &&
+                            !contains(operands[0], [](Ref part) { return part->is(Form::Unknown); });
+    if (is_listed || is_display) {
         const Ref made = pool_->make({.form = Form::Call,
                                       .parts = std::move(operands),
                                       .text = name,
                                       .owner = owner,
                                       .type = {Sort::Tensor},
                                       .operation = find_operation(name)});
+        if (lists("max min amax amin argmax argmin median mode kthvalue quantile topk", name))
+            nest_->needs_elements.try_emplace(made, open_).first->second &= open_;
+        // Over a dimension, only one of several equal elements gets the gradient.
+        if (name == "median" && made->type.is_tensor() && made->varies() && may_have_gradient(made)) {
+            nest_->caveats[made] = "no gradient is needed through `median`";
+            frame().is_mappable = false;
+        }
         return made;
     }
     const library::Api* api = facts().api(node);
@@ -187,6 +226,7 @@ Ref Reader::builtin_call(Node node, std::string_view name, Refs operands) {
     if (name == "pow" && operands.size() == 2) return pool_->binary(Op::Power, first, operands[1]);
     if (name == "abs" && first->type.is_tensor()) return pool_->call("", "abs", operands);
     if (lists("sum any all", name)) return fold_builtin(node, name, operands);
+    if (const Ref extreme = lists("max min", name) && is_alone ? extreme_of_list(name, first) : nullptr) return extreme;
     if (lists("max min", name) && !is_alone && any_varies(operands)) {
         frame().is_mappable = false;
         Ref best = first;
@@ -199,6 +239,22 @@ Ref Reader::builtin_call(Node node, std::string_view name, Refs operands) {
     }
     const bool is_pure = lists("abs round", name) || (lists("max min", name) && !is_alone);
     return is_pure ? pool_->call("builtins", std::string(name), std::move(operands)) : obscure_call(node);
+}
+
+/// The builtin `max` or `min` of single elements that an inner loop collects, or null.
+Ref Reader::extreme_of_list(std::string_view name, Ref list) {
+    if (!list->is(Form::Fold) || list->reduction != Reduction::Append || list->folded == 0) return nullptr;
+    const bool is_read = list->parts[1]->is(Form::Read) && list->parts[1]->text == "item";
+    Expr tensors = *list;
+    tensors.axes = 0;
+    if (is_read) tensors.parts[1] = list->parts[1]->parts[0];
+    if (!tensors.parts[1]->type.is_tensor() || !tensors.parts[1]->type.rank.is(0)) return nullptr;
+    frame().is_mappable = false;
+    const Ref stacked = pool_->call("torch", "stack", {pool_->make(std::move(tensors))});
+    const Ref extreme = load(pool_->call("", std::string(name), {stacked, pool_->integer(0)}), {pool_->integer(0)});
+    nest_->needs_elements[extreme] = open_;
+    nest_->caveats[extreme] = "nothing that `" + std::string(name) + "` compares is NaN";
+    return is_read ? read_scalar("item", extreme) : extreme;
 }
 
 /// `sum`, `any` or `all` of a comprehension or of a tensor's rows.
@@ -228,7 +284,8 @@ Ref Reader::fold_builtin(Node node, std::string_view name, const Refs& operands)
 
 Ref Reader::helper_call(Node node, facts::Definition helper, const Refs& operands) {
     const auto is_running = [&](const Frame& each) { return each.function == helper.function; };
-    if (!is_inlinable(helper.function) || frames_.size() >= max_frames || std::ranges::any_of(frames_, is_running))
+    if (!is_inlinable(*helper.facts, helper.function) || frames_.size() >= max_frames ||
+        std::ranges::any_of(frames_, is_running))
         return obscure_call(node);
     const Expr given{.parts = operands};
     const bool was_whole = std::exchange(nest_->is_whole, true);
@@ -244,7 +301,11 @@ Ref Reader::helper_call(Node node, facts::Definition helper, const Refs& operand
         frame().variables[std::string(parameter.name().str())] = {value, false};
     }
     frame().variables[returned] = {pool_->none()};
+    const bool gradients_were_off = without_gradient_;
+    for (const Node decorator : helper.function.decorators())
+        without_gradient_ |= turns_gradients_off(facts(), decorator);
     run({helper.function.body().children().begin(), helper.function.body().children().end()}, true);
+    without_gradient_ = gradients_were_off;
     const Ref result = frame().variables[returned].value;
     const bool is_mappable = frame().is_mappable && nest_->stores.size() == stores;
     frames_.pop_back();
@@ -277,13 +338,19 @@ Ref Reader::model_call(Node node, Refs operands) {
     const bool is_stateless = !is_module || model.has(Trait::Eval) || !may_have_state ||
                               model.text == "torch.nn.Linear" || is_switched_to_eval(node);
     const bool is_statement = node.parent().is(Kind::Block);
+    const Node pattern = node.parent().target();
+    const bool returns_several = facts().value(node).is_container() || pattern.is(Kind::Collection);
+    // The state that a recurrent layer returns does not have the batch first.
+    const bool has_batch_first = model.instance_of() && std::ranges::none_of(pattern.children(), [](Node part) {
+                                     return part.is(Kind::Collection);
+                                 });
     if (!callee->is(Form::Outside) || !effects.empty() || !is_stateless || !any_varies(operands) || is_statement ||
-        facts().value(node).is_container() || node.parent().target().is(Kind::Collection) ||
-        model.has(Trait::Transformer))
+        (returns_several && !has_batch_first) || model.has(Trait::Transformer))
         return obscure_call(node);
     operands.insert(operands.begin(), callee);
     return pool_->make({.form = Form::Model,
                         .parts = std::move(operands),
+                        .op = returns_several ? Op::Tuple : Op::None,
                         .text = std::string(is_module ? model.text.str() : ""),
                         .number = without_gradient_ ? 1 : 0,
                         .flag = !is_module});

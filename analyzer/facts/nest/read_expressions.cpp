@@ -22,6 +22,19 @@ bool binds_locally(Node function, ir::Symbol name) {
            });
 }
 
+Ref truth_value(Pool& pool, bool holds) { return pool.constant(Op::Bool, holds ? "True" : "False"); }
+
+/// What a display of a dict gives a key, if all its keys are strings that are written out.
+Ref entry_of(Ref dict, Ref key) {
+    const auto inside = [](Ref literal) { return literal->text.substr(1, literal->text.size() - 2); };
+    Ref found = nullptr;
+    for (std::size_t at = 0; at < dict->parts.size(); at += 2) {
+        if (!dict->parts[at]->is(Form::Constant, Op::String) || !key->is(Form::Constant, Op::String)) return nullptr;
+        if (inside(dict->parts[at]) == inside(key)) found = dict->parts[at + 1];
+    }
+    return found;
+}
+
 /// The number that a global is given, if that is all that its file ever assigns to the name.
 Node constant_of(const facts::Facts& facts, ir::Symbol name) {
     Node found;
@@ -32,6 +45,16 @@ Node constant_of(const facts::Facts& facts, ir::Symbol name) {
         found = node.parent().value();
     }
     return found;
+}
+
+/// Whether a variable holds what `tolist` gave, or an item of that.
+bool comes_from_list(const facts::Facts& facts, Node node, int depth = 0) {
+    if (node.is(Kind::Index)) return comes_from_list(facts, node.object(), depth);
+    if (!node.is(Kind::Name) || depth > 3) return node.callee().name() == "tolist";
+    return std::ranges::any_of(facts.definitions(node), [&](Node definition) {
+        const Node owner = definition.parent();
+        return comes_from_list(facts, owner.is(Kind::Loop) ? owner.iterable() : owner.value(), depth + 1);
+    });
 }
 
 /// Treats a value of unknown kind as what the loop's use of it suggests.
@@ -70,7 +93,8 @@ Ref Reader::outside(std::string text, Known known, Node node) {
     const auto is_assigned = [&](Node part) { return part.parent().target() == part && part.text() == text; };
     if (known.may_be_number && known.type.is_tensor() && std::ranges::any_of(nest_->loop().subtree(), is_assigned))
         known.type.sort = Sort::Unknown;
-    if (known.type.sort == Sort::Unknown) guess_kind(known, nest_->loop(), text);
+    if (known.type.sort == Sort::Unknown && !comes_from_list(nest_->facts(), node))
+        guess_kind(known, nest_->loop(), text);
     if (const auto given = ranks_->find(known.type.rank.symbol); given != ranks_->end()) {
         known.given_rank = given->first;
         known.type.rank = {0, known.type.rank.offset + given->second};
@@ -123,6 +147,14 @@ Ref Reader::evaluate_form(Node node) {
         return pool_->select(test, chosen, otherwise);
     }
     case Kind::Collection:
+        if (node.op() == Op::Dict &&
+            std::ranges::all_of(node.children(), [](Node item) { return item.is(Kind::Pair); })) {
+            Refs parts;
+            for (const Node pair : node.children())
+                parts.insert(parts.end(), {evaluate(pair.child(0)), evaluate(pair.value())});
+            return pool_->make({.form = Form::Tuple, .parts = std::move(parts), .op = Op::Dict});
+        }
+        [[fallthrough]];
     case Kind::Format:
     case Kind::Pair:
     case Kind::Splat: {
@@ -139,9 +171,15 @@ Ref Reader::evaluate_form(Node node) {
 }
 
 Ref Reader::condition(Node node) {
-    if (node.is(Kind::Unary, Op::Not)) return pool_->unary(Op::Not, condition(node.value()));
+    if (node.is(Kind::Unary, Op::Not)) {
+        const Ref operand = condition(node.value());
+        return operand->is(Form::Constant, Op::Bool) ? truth_value(*pool_, operand->text != "True")
+                                                     : pool_->unary(Op::Not, operand);
+    }
     if (node.is(Kind::Binary, Op::And) || node.is(Kind::Binary, Op::Or)) {
         const Ref left = condition(node.left());
+        if (left->is(Form::Constant, Op::Bool))
+            return (left->text == "True") == (node.op() == Op::And) ? condition(node.right()) : left;
         ++conditional_depth_;
         const Ref right = condition(node.right());
         --conditional_depth_;
@@ -176,7 +214,23 @@ Ref Reader::operation(Node node) {
         return is_tested || later->type.sort == Sort::Bool ? both : unknown(node);
     }
     const Ref left = evaluate(node.left());
-    return pool_->binary(node.op(), left, evaluate(node.right()));
+    return combined(node.op(), left, evaluate(node.right()));
+}
+
+/// An operator, with what the constants of an unrolled loop decide worked out.
+Ref Reader::combined(Op op, Ref left, Ref right) {
+    if (left->integer() && right->integer() && (op == Op::Equal || op == Op::NotEqual))
+        return truth_value(*pool_, (left == right) == (op == Op::Equal));
+    if (const std::int64_t offset = right->integer().value_or(1); op == Op::Add && left->is(Form::Index) && offset <= 0)
+        return offset == 0 ? left : pool_->binary(Op::Subtract, left, pool_->integer(-offset));
+    if (op != Op::In && op != Op::NotIn) return pool_->binary(op, left, right);
+    const bool is_listed = right->is(Form::Read) && right->text == "tolist" && right->parts[0]->type.rank.is(1) &&
+                           right->parts[0]->type.element.dtype == DType::Int64;
+    const Ref all = is_listed ? right->parts[0] : right;
+    if (!all->type.is_tensor() || !all->type.rank.known() || !(left->type.is_tensor() || is_number(left->type.sort)))
+        return pool_->binary(op, left, right);
+    const Ref found = read_scalar("item", pool_->call("", "any", {pool_->binary(Op::Equal, all, left)}));
+    return op == Op::In ? found : pool_->unary(Op::Not, found);
 }
 
 Ref Reader::name(Node node) {
@@ -242,6 +296,16 @@ Ref Reader::subscript(Node node) {
 Ref Reader::load(Ref base, Refs subscripts) {
     const Ref first = subscripts[0];
     const std::int64_t position = subscripts.size() == 1 ? first->integer().value_or(-1) : -1;
+    if (base->is(Form::Tuple, Op::Dict)) {
+        const Ref entry = subscripts.size() == 1 ? entry_of(base, first) : nullptr;
+        return entry != nullptr ? entry : unknown({});
+    }
+    if (base->is(Form::Model, Op::Tuple)) {
+        if (subscripts.size() != 1 || !first->is(Form::Constant)) return unknown({});
+        return pool_->make({.form = Form::Attribute, .parts = {base}, .text = first->text, .flag = true});
+    }
+    if (base->is(Form::Read) && base->text == "tolist" && base->parts[0]->type.rank.is(1) && position >= 0)
+        return read_scalar("item", load(base->parts[0], {first}));
     if (base->is(Form::Tuple) && position >= 0 && std::cmp_less(position, base->parts.size()))
         return base->parts[static_cast<std::size_t>(position)];
     if (base->is(Form::Attribute) && base->text == "shape" && position >= 0)
@@ -264,7 +328,8 @@ Ref Reader::load(Ref base, Refs subscripts) {
         subscripts[0] = first;
     }
     for (const Ref each : subscripts) {
-        const bool is_counted = each->varies() && contains(each, [](Ref part) { return part->is(Form::Index); }) &&
+        const bool is_counted = each->varies() && !each->type.is_tensor() && each->type.element.dtype != DType::Bool &&
+                                contains(each, [](Ref part) { return part->is(Form::Index); }) &&
                                 !contains(each, [](Ref part) { return part->is(Form::Load); });
         for (const Ref bound : each->is(Form::Slice) ? each->parts : (is_counted ? Refs{each} : Refs()))
             nest_->scalars.push_back(bound);

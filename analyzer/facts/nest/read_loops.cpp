@@ -17,6 +17,7 @@ using ir::Op;
 namespace {
 
 constexpr std::size_t max_axes = 16;
+constexpr std::size_t max_unrolled = 9;
 constexpr std::int64_t max_step = 1 << 20;
 
 bool is_written(Node node) {
@@ -72,38 +73,21 @@ bool Reader::read_counter(Node loop, Axis& axis) {
            std::ranges::none_of(counter->stop.subtree(), is_assigned) && std::ranges::none_of(loop.subtree(), skips);
 }
 
-std::optional<Reader::Items> Reader::items_of(Node iterable, Ref position) {
-    const std::string_view api = iterable.is(Kind::Call) && !iterable.has_splat() ? facts().api_name(iterable) : "";
-    if (api == "tqdm.tqdm") return items_of(iterable.positional(0), position);
-    if (api == "range" && iterable.arguments().size() == 1) return Items{position, {evaluate(iterable.positional(0))}};
-    if (api == "enumerate") {
-        std::optional<Items> items = items_of(iterable.positional(0), position);
-        const Node start = iterable.argument(1, "start");
-        const Ref number = start ? pool_->binary(Op::Add, position, evaluate(start)) : position;
-        if (items) items->item = pool_->make({.form = Form::Tuple, .parts = {number, items->item}, .op = Op::Tuple});
-        return items;
+/// Runs an inner loop over a few constants once for each.
+bool Reader::unroll(Node loop) {
+    const Node items = facts().resolve(loop.iterable());
+    const auto is_constant = [](Node part) {
+        return part.is(Kind::Literal) || part.is(Kind::Unary, Op::Negate) ||
+               (part.is(Kind::Collection) && part.op() <= Op::List);
+    };
+    if (open_ == 0 || loop.otherwise() || loop.has(ir::Flag::Synthetic) || !items.is(Kind::Collection) ||
+        items.children().size() > max_unrolled || !std::ranges::all_of(items.subtree(), is_constant))
+        return false;
+    for (const Node item : items.children()) {
+        assign(loop.target(), evaluate(item), true);
+        run({loop.body().children().begin(), loop.body().children().end()}, true);
     }
-    if (api == "zip" && !iterable.arguments().empty()) {
-        Items all;
-        Refs parts;
-        for (const Node each : iterable.arguments()) {
-            const std::optional<Items> items = each.is(Kind::Keyword) ? std::nullopt : items_of(each, position);
-            if (!items) return std::nullopt;
-            parts.push_back(items->item);
-            all.lengths.insert(all.lengths.end(), items->lengths.begin(), items->lengths.end());
-        }
-        all.item = pool_->make({.form = Form::Tuple, .parts = parts, .op = Op::Tuple});
-        return all;
-    }
-    const bool unbinds =
-        api == "Tensor.unbind" && (iterable.arguments().empty() || iterable.argument(0, "dim").integer() == 0);
-    const bool splits =
-        api == "Tensor.split" && iterable.arguments().size() == 1 && iterable.positional(0).integer() == 1;
-    const Ref all = evaluate(unbinds || splits ? iterable.callee().object() : iterable);
-    const bool is_indexable = all->type.is_tensor() || (all->type.sort == Sort::List && all->is(Form::Outside));
-    if (!is_indexable || all->is(Form::Unknown)) return Items{unknown({}), {unknown({})}};
-    const Ref item = load(all, {position});
-    return Items{splits ? pool_->call("", "unsqueeze", {item, pool_->integer(0)}) : item, {pool_->size(all, 0)}};
+    return true;
 }
 
 /// The least or greatest value of a bound over the loops round it, or null.
@@ -152,7 +136,7 @@ std::optional<Refs> Reader::open_axis(Node loop, Ref& item) {
     } else {
         axis.reversed = facts().api_name(loop.iterable()) == "reversed";
         const auto items = loop.iterable()
-                               ? items_of(axis.reversed ? loop.iterable().positional(0) : loop.iterable(), counter)
+                               ? items_of(axis.reversed ? loop.iterable().positional(0) : loop.iterable(), loop.target(), counter)
                                : std::nullopt;
         if (!items) return std::nullopt;
         Refs lengths;
@@ -176,6 +160,7 @@ std::optional<Refs> Reader::open_axis(Node loop, Ref& item) {
 }
 
 void Reader::run_loop(Node loop) {
+    if (unroll(loop)) return;
     const int axis = static_cast<int>(nest_->axes.size());
     Ref item = nullptr;
     const std::optional<Refs> guards = open_axis(loop, item);

@@ -29,6 +29,11 @@ Op op_of_method(std::string_view name) {
 
 }  // namespace
 
+bool turns_gradients_off(const facts::Facts& facts, Node node) {
+    const std::string_view api = facts.api_name(node);
+    return (api == "torch.no_grad" || api == "torch.inference_mode") && node.arguments().empty();
+}
+
 Reader::Reader(Nest& nest, const Ranks& ranks)
     : nest_(&nest), pool_(&nest.pool), ranks_(&ranks), frames_{{&nest.facts(), nest.loop().function_or_root()}} {}
 
@@ -54,9 +59,10 @@ void Reader::run(std::vector<Node> statements, bool is_tail) {
         if (statement.is(Kind::If) && is_tail && may_leave(statement) && budget_ > 0)
             return run_branches(statement, {at + 1, statements.end()}, true);
         if (statement.is(Kind::Jump, Op::Continue) && is_tail) return;
+        if (statement.is(Kind::Scope) && at + 1 == statements.end()) return run_scope(statement, is_tail);
         if (statement.is(Kind::Jump, Op::Return) && is_tail && in_helper() && !statement.enclosing(Kind::Loop)) {
             const Ref value = statement.value() ? evaluate(statement.value()) : pool_->none();
-            frame().variables[returned] = {value};
+            frame().variables[returned] = {is_view(value) ? value : without_gradient(value)};
             return;
         }
         run_simple(statement);
@@ -69,7 +75,7 @@ void Reader::run_simple(Node statement) {
     case Kind::If: return run_branches(statement, {}, false);
     case Kind::Loop: return run_loop(statement);
     case Kind::Call: return run_call(statement);
-    case Kind::Scope: return run_scope(statement);
+    case Kind::Scope: return run_scope(statement, false);
     case Kind::Literal: return;
     case Kind::Yield:
         if (!statement.has(ir::Flag::Synthetic)) break;
@@ -98,6 +104,11 @@ void Reader::give_up(Node statement) {
 /// Runs both branches, each followed by `rest`, and joins what they leave.
 void Reader::run_branches(Node branch, const std::vector<Node>& rest, bool is_tail) {
     const Ref test = condition(branch.condition());
+    if (test->is(Form::Constant, Op::Bool)) {
+        std::vector<Node> taken = statements_of(test->text == "True" ? branch.body() : branch.otherwise());
+        taken.insert(taken.end(), rest.begin(), rest.end());
+        return run(std::move(taken), is_tail);
+    }
     const Variables before = frame().variables;
     const std::map<Ref, int> stores_before = last_store_;
     const auto run_side = [&](Node block, Ref guard) {
@@ -189,10 +200,40 @@ void Reader::share(Node source) {
     }
 }
 
+/// A value as it is when computed here: detached, if gradients are off.
+Ref Reader::without_gradient(Ref value) {
+    if (!without_gradient_ || !may_have_gradient(value)) return value;
+    if (value->type.is_tensor()) return pool_->call("", "detach", {value});
+    if (!value->is(Form::Tuple)) return value;
+    Refs parts;
+    for (const Ref part : value->parts) parts.push_back(without_gradient(part));
+    return pool_->make({.form = Form::Tuple, .parts = std::move(parts), .op = value->op});
+}
+
+/// `d[i] = inf` or `d[mask] = 0`, where this pass made `d` and nothing else refers to it.
+bool Reader::fill_temporary(Node target, Ref value) {
+    const auto found = frame().variables.find(std::string(target.object().text()));
+    if (found == frame().variables.end() || !found->second.is_owned || target.indices().size() != 1 ||
+        value->varies() || !is_number(value->type.sort) || without_gradient_)
+        return false;
+    const Ref tensor = evaluate(target.object());
+    const Ref subscript = evaluate(target.indices()[0]);
+    const auto is_carried = [](Ref part) { return part->is(Form::Carried); };
+    if (!tensor->type.is_tensor() || is_view(tensor) || !tensor->varies() || contains(tensor, is_carried)) return false;
+    Ref filled = nullptr;
+    if (is_mask(subscript) && subscript->type.rank == tensor->type.rank)
+        filled = pool_->call("", "masked_fill", {tensor, subscript, value});
+    if (subscript->is(Form::Index)) filled = pool_->call("", "index_fill", {tensor, pool_->integer(0), subscript, value});
+    if (filled != nullptr) found->second.value = filled;
+    return filled != nullptr;
+}
+
 void Reader::assign(Node target, Ref value, bool is_owned) {
-    if (without_gradient_ && value->type.is_tensor() && may_have_gradient(value))
-        value = pool_->call("", "detach", {value});
-    if (target.is(Kind::Index)) return store(evaluate(target), Op::None, value);
+    value = without_gradient(value);
+    if (target.is(Kind::Index)) {
+        if (!fill_temporary(target, value)) store(evaluate(target), Op::None, value);
+        return;
+    }
     if (target.is(Kind::Name) || (target.is(Kind::Member) && !in_helper())) {
         if (value->label.empty() && target.is(Kind::Name) && target.name() != "_") value->label = target.name().str();
         Binding& binding = frame().variables[std::string(target.text())];
@@ -202,7 +243,9 @@ void Reader::assign(Node target, Ref value, bool is_owned) {
     const ir::Nodes names = target.children();
     const bool is_pair = value->operation != nullptr && value->type.sort == Sort::Other && names.size() == 2;
     const bool unpacks =
-        (value->is(Form::Tuple) && value->parts.size() == names.size()) || value->type.is_tensor() || is_pair;
+        (value->is(Form::Tuple) && value->op != Op::Dict && value->parts.size() == names.size()) ||
+        value->type.is_tensor() || is_pair || value->is(Form::Model, Op::Tuple) ||
+        (value->is(Form::Read) && value->text == "tolist" && value->parts[0]->type.rank.is(1));
     const bool is_plain =
         target.is(Kind::Collection) && std::ranges::none_of(names, [](Node name) { return name.is(Kind::Splat); });
     if (!is_plain) nest_->is_whole = false;
@@ -262,8 +305,7 @@ void Reader::run_assign(Node statement) {
 }
 
 void Reader::append(const std::string& list, Ref before, Ref item) {
-    if (without_gradient_ && item->type.is_tensor() && may_have_gradient(item))
-        item = pool_->call("", "detach", {item});
+    item = without_gradient(item);
     // A view in a list would show the stores that come after it.
     if (!is_current(item)) nest_->is_whole = false;
     frame().variables[list].value =
@@ -281,6 +323,9 @@ void Reader::run_call(Node call) {
         if (!facts().value(receiver).is(facts::ValueKind::List)) nest_->is_whole = false;
         return append(std::string(receiver.text()), evaluate(receiver), item);
     }
+    if (method == "eval" && call.arguments().empty() && conditional_depth_ == 0 &&
+        facts().does(call, facts::Effect::EvalMode) && evaluate(receiver)->is(Form::Outside))
+        return nest_->evaluated.push_back(evaluate(receiver));
     if (receiver.is(Kind::Index) && argument &&
         (method == "copy_" || method == "fill_" || op_of_method(method) != Op::None)) {
         const Ref value = evaluate(argument);
@@ -289,11 +334,10 @@ void Reader::run_call(Node call) {
     evaluate(call);
 }
 
-void Reader::run_scope(Node scope) {
-    const bool is_no_grad = facts().api_name(scope.value()) == "torch.no_grad" && !scope.target();
-    if (!is_no_grad) return give_up(scope);
+void Reader::run_scope(Node scope, bool is_tail) {
+    if (!turns_gradients_off(facts(), scope.value()) || scope.target()) return give_up(scope);
     const bool before = std::exchange(without_gradient_, true);
-    run(statements_of(scope.body()), false);
+    run(statements_of(scope.body()), is_tail);
     without_gradient_ = before;
     const auto accumulates = [](Node node) { return node.is(Kind::Assign) && node.op() != Op::None; };
     if (std::ranges::any_of(scope.subtree(), accumulates)) give_up(scope);

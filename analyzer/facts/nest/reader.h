@@ -9,6 +9,9 @@
 
 namespace gpucheck::nest {
 
+/// Whether a context manager or a decorator is `torch.no_grad` or `torch.inference_mode`.
+bool turns_gradients_off(const facts::Facts& facts, ir::Node node);
+
 /// Runs the statements of a loop once, with its counters as unknowns. Used through `read_nest`.
 class Reader {
 public:
@@ -47,7 +50,9 @@ private:
     Ref merged(Ref condition, Ref chosen, Ref otherwise);
     void run_assign(ir::Node statement);
     void run_call(ir::Node call);
-    void run_scope(ir::Node scope);
+    void run_scope(ir::Node scope, bool is_tail);
+    Ref without_gradient(Ref value);
+    bool fill_temporary(ir::Node target, Ref value);
     void assign(ir::Node target, Ref value, bool is_owned);
     void update(ir::Node target, ir::Op op, Ref operand);
     void store(Ref target, ir::Op op, Ref value);
@@ -60,7 +65,7 @@ private:
     void run_loop(ir::Node loop);
     std::optional<Refs> open_axis(ir::Node loop, Ref& item);
     bool read_counter(ir::Node loop, Axis& axis);
-    std::optional<Items> items_of(ir::Node iterable, Ref position);
+    bool unroll(ir::Node loop);
     std::optional<Refs> widen(Axis& axis, Ref counter);
     Ref extreme(Ref bound, bool largest);
     void close_axis(int axis, const Variables& seeds, const Refs& guards, std::size_t first_store);
@@ -68,6 +73,16 @@ private:
     void collect_outcomes(ir::Node loop);
     bool is_read_later(ir::Node loop, const std::string& name) const;
     std::map<std::string, std::vector<ir::Node>> assigned_in(ir::Node node) const;
+
+    // read_items.cpp
+    std::optional<Items> items_of(ir::Node iterable, ir::Node pattern, Ref position);
+    std::optional<Items> items_of_downloaded(ir::Node iterable, ir::Node pattern, Ref position);
+    std::optional<Items> items_of_numbers(ir::Node iterable, ir::Node pattern, Ref position);
+    Ref made_list(const std::string& stem, Sort item, ir::Node iterable, Made how);
+
+    // read_draws.cpp
+    Ref draw(const std::string& owner, const std::string& name, const Refs& operands);
+    Ref drawn(std::string name, Refs operands);
 
     // read_expressions.cpp
     Ref evaluate(ir::Node node);
@@ -78,6 +93,7 @@ private:
     Ref member(ir::Node node);
     Ref subscript(ir::Node node);
     Ref operation(ir::Node node);
+    Ref combined(ir::Op op, Ref left, Ref right);
     Ref comprehension(ir::Node node);
     Ref outside(std::string text, Known known, ir::Node node);
     Ref load(Ref base, Refs subscripts);
@@ -89,6 +105,9 @@ private:
     Ref method_call(ir::Node node, Ref receiver, Refs operands);
     Ref prefix_reduction(std::string_view name, Ref slice);
     Ref library_call(ir::Node node, std::string owner, std::string name, Refs operands);
+    Ref converted_row(const std::string& name, Refs operands);
+    Ref spelled_out(const std::string& name, const Refs& operands);
+    Ref extreme_of_list(std::string_view name, Ref list);
     Ref builtin_call(ir::Node node, std::string_view name, Refs operands);
     Ref fold_builtin(ir::Node node, std::string_view name, const Refs& operands);
     Ref helper_call(ir::Node node, facts::Definition helper, const Refs& operands);

@@ -5,7 +5,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analyzer/facts/counted.h"
 #include "analyzer/facts/nest/callers.h"
+#include "analyzer/facts/nest/operations.h"
+#include "analyzer/library/words.h"
 
 namespace gpucheck::nest {
 
@@ -45,6 +48,21 @@ std::size_t position_in_parent(Node node) {
 
 bool has_splat(Node collection) {
     return std::ranges::any_of(collection.children(), [](Node part) { return part.is(Kind::Splat); });
+}
+
+/// Whether code that runs whenever the loop does treats a variable as no list or tuple could be treated.
+bool is_used_as_tensor(const facts::Facts& facts, Node name, Node loop) {
+    if (!name.is(Kind::Name)) return false;
+    return std::ranges::any_of(name.function_or_root().subtree(), [&](Node use) {
+        if (!use.is(Kind::Name) || use.name() != name.name() || use.parent().object() != use) return false;
+        const Node user = use.parent();
+        const bool shows = user.is(Kind::Index)
+                               ? user.indices().size() > 1
+                               : library::lists("shape size dim ndim device dtype", user.name().str()) ||
+                                     find_operation(user.name().str()) != nullptr;
+        return shows && (loop.contains(use) || use.statement().parent().contains(loop)) &&
+               facts.definitions(use) == facts.definitions(name);
+    });
 }
 
 /// What a plain assignment gives a name, alone or in `a, b = x, y`.
@@ -180,7 +198,9 @@ Known Surroundings::opaque(const Value& value, const std::string& key, bool from
     known.from_callers = from_callers;
     known.seen = {value};
     known.may_be_number = value.has(Trait::Uncertain);
-    known.is_doubtful = value.has(Trait::ModelOutput) && value.has(Trait::Uncertain);
+    // A network may return, and a loader may yield, a list or a record of tensors.
+    known.is_doubtful = value.is_tensor() && value.has({Trait::ModelOutput, Trait::Batch}) &&
+                        (value.has(Trait::Uncertain) || value.rank < 0);
     if (value.on_host() || value.on_device()) known.side = value.on_host() ? Side::Host : Side::Device;
     if (value.is_sequence()) known.item = sort_of(facts_->store().item(value));
     if (is_number(known.type.sort)) {
@@ -218,6 +238,18 @@ void Surroundings::find_unpacked_rank(Known& known) {
     }
 }
 
+/// The counter of a loop that goes up is no less than its start.
+void Surroundings::note_counter(Node loop, Known& known) {
+    const std::optional<facts::CountedLoop> counter = facts::counted(*facts_, loop);
+    if (!counter || !loop.body().contains(loop_) || (counter->step && counter->step.integer().value_or(0) <= 0)) return;
+    const std::optional<std::int64_t> start = counter->start ? counter->start.integer() : 0;
+    if (!start || *start < 0) return;
+    known.type = {Sort::Int};
+    known.number = Polynomial::of(known.identity);
+    note_nonnegative(known.identity);
+    note_nonnegative_sum(known.number - *start);
+}
+
 Known Surroundings::describe_name(Node name, int depth) {
     Known known = opaque(facts_->value(name), key_of(name), depends_on_callers(name, 0));
     const std::vector<Node> found = definitions_outside(name);
@@ -239,6 +271,8 @@ Known Surroundings::describe_name(Node name, int depth) {
         return known;
     }
 
+    if (found.size() == 1 && found[0].parent().target() == found[0] && found[0].parent().is(Kind::Loop))
+        note_counter(found[0].parent(), known);
     // The facts give the widest of the things that a variable may hold, but `total = 0` may still be that `0`.
     for (const Node other :
          found.size() > 1 || facts_->definitions(name).size() > 1 ? name.function_or_root().subtree() : ir::Nodes()) {
@@ -305,6 +339,7 @@ Known Surroundings::describe(Node node, int depth) {
         known = describe_arithmetic(node, known, depth);
     }
     if (!known.type.rank.known()) find_unpacked_rank(known);
+    if (known.is_doubtful && is_used_as_tensor(*facts_, node, loop_)) known.is_doubtful = false;
     return described_[node.id().index] = known;
 }
 

@@ -74,6 +74,7 @@ private:
     std::optional<Polynomial> size_read_by(ir::Node node, int depth);
     Element element_named(ir::Node dtype, int depth);
     void find_unpacked_rank(Known& known);
+    void note_counter(ir::Node loop, Known& known);
     bool depends_on_callers(ir::Node node, int depth) const;
 
     const facts::Facts* facts_;

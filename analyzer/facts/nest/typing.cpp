@@ -44,12 +44,16 @@ Type type_of_load(const Expr& load, Symbol fresh) {
                                                                                   : anything(fresh, base->known->item);
     if (!base->type.is_tensor()) return anything(fresh);
     Type type = base->type;
+    if (const Rank covered = load.parts[1]->type.rank; load.parts.size() == 2 && is_mask(load.parts[1])) {
+        if (covered.symbol != type.rank.symbol && !covered.known()) return {Sort::Tensor, {fresh}, type.element};
+        type.rank = {covered.known() ? type.rank.symbol : 0, type.rank.offset - covered.offset + 1};
+        return type.rank.known() && type.rank.offset < 1 ? anything(fresh) : type;
+    }
     Rank gathered;
     for (const Ref subscript : load.rest(1)) {
         if (subscript->is_none()) ++type.rank.offset;
         if (subscript->is_none() || subscript->is(Form::Slice) || subscript->is(Form::Constant, Op::Ellipsis)) continue;
-        const bool is_mask = subscript->type.sort == Sort::Bool || subscript->type.element.dtype == DType::Bool;
-        if (is_mask || subscript->type.sort == Sort::List || subscript->type.sort == Sort::Other)
+        if (subscript->type.sort == Sort::Bool || subscript->type.element.dtype == DType::Bool || subscript->type.sort == Sort::List || subscript->type.sort == Sort::Other)
             return {Sort::Tensor, {fresh}, type.element};
         --type.rank.offset;
         gathered = broadcast(gathered, subscript->type.rank).value_or(Rank{fresh});
@@ -77,7 +81,9 @@ Rank rank_after_reduce(const Expr& call, Rank rank, Symbol fresh) {
     const Ref dims = call.operand(position, "dim");
     const Ref keeps = call.operand(position + 1, "keepdim");
     if (keeps != nullptr && keeps->text != "False") return keeps->text == "True" ? rank : Rank{fresh};
-    if (dims == nullptr) return call.operation->batching == Batching::Reduce ? Rank{} : rank + -1;
+    if (call.text == "quantile" && (call.operand(1, "q") == nullptr || !is_number(call.operand(1, "q")->type.sort)))
+        return {fresh};
+    if (dims == nullptr) return call.operation->default_dim == Operation::none ? Rank{} : rank + -1;
     if (dims->is(Form::Tuple)) return rank + -static_cast<int>(dims->parts.size());
     return dims->integer() && !rank.is(0) ? rank + -1 : Rank{fresh};
 }
@@ -108,6 +114,7 @@ Rank rank_of_call(const Expr& call, const Type& first, const Type& mixed, Symbol
         return {fresh};
     case Batching::Mapped:
         if (call.text == "outer") return {0, 2};
+        if (call.text == "index_fill") return first.rank;
         return (call.text.ends_with("_loss") || lists("cross_entropy trace dist", call.text)) && call.parts.size() <= 2
                    ? Rank{}
                    : Rank{fresh};
@@ -139,11 +146,31 @@ Element element_of_call(const Expr& call, const Type& first, const Type& mixed, 
     return {};
 }
 
+/// `torch.tensor` of lists that are written out.
+Type type_of_display(const Expr& call, Symbol fresh) {
+    Type type = anything(fresh, Sort::Tensor);
+    int depth = 0;
+    Ref first = call.parts[0];
+    for (; first->is(Form::Tuple) && !first->parts.empty(); first = first->parts[0]) ++depth;
+    if (is_number(first->type.sort) || (first->type.is_tensor() && first->type.rank.is(0))) type.rank = {0, depth};
+    return type;
+}
+
+Type type_of_draw(const Expr& draw, Symbol fresh) {
+    if (draw.text.ends_with("_like")) return draw.parts[1]->type;
+    if (draw.text == "multinomial") return {Sort::Tensor, draw.parts[1]->type.rank, {DType::Int64}};
+    const Ref dtype = draw.operand(draw.parts.size(), "dtype");
+    Element element = draw.text == "randint" ? Element{DType::Int64} : Element{.symbol = fresh, .is_inexact = true};
+    if (dtype != nullptr) element = {dtype->owner == "torch" ? dtype_named(dtype->text) : DType::Unknown, fresh};
+    return {Sort::Tensor, {0, static_cast<int>(draw.parts[1]->parts.size())}, element};
+}
+
 Type type_of_call(const Expr& call, Symbol fresh) {
     if (call.owner == "math")
         return {call.text.starts_with("is") ? Sort::Bool
                                             : (lists("floor ceil trunc", call.text) ? Sort::Int : Sort::Float)};
     if (call.parts.empty()) return anything(fresh);
+    if (call.owner == "torch" && call.text == "tensor" && call.parts[0]->is(Form::Tuple)) return type_of_display(call, fresh);
     const bool joins = call.operation != nullptr && call.operation->batching == Batching::Join;
     const Ref list = call.parts[0];
     Type first = list->type;
@@ -164,7 +191,7 @@ Type type_of_call(const Expr& call, Symbol fresh) {
     if (call.operation == nullptr)
         return call.type.sort == Sort::Unknown || call.type.is_tensor() ? anything(fresh, call.type.sort) : call.type;
     const Ref dims = call.operand(static_cast<std::size_t>(call.operation->dim_position), "dim");
-    const bool paired = call.operation->is_paired && (dims != nullptr || call.operation->batching == Batching::Along);
+    const bool paired = call.operation->is_paired && (dims != nullptr || call.operation->default_dim != Operation::none);
     return {paired ? Sort::Other : Sort::Tensor, rank_of_call(call, first, mixed, fresh),
             element_of_call(call, first, mixed, fresh)};
 }
@@ -172,6 +199,7 @@ Type type_of_call(const Expr& call, Symbol fresh) {
 Type type_of_attribute(const Expr& attribute, Symbol fresh) {
     if (attribute.parts.empty())
         return lists("pi e tau inf nan", attribute.text) ? Type{Sort::Float} : Type{Sort::Other};
+    if (attribute.flag) return anything(fresh, Sort::Tensor);
     const Type& object = attribute.parts[0]->type;
     if (lists("device dtype shape", attribute.text)) return {Sort::Other};
     if (attribute.text == "ndim") return {Sort::Int};
@@ -203,7 +231,8 @@ Type type_of(const Expr& expr, Symbol fresh) {
     case Form::Size: return {Sort::Int};
     case Form::Load: return type_of_load(expr, fresh);
     case Form::Slice: return {Sort::Other};
-    case Form::Tuple: return {Sort::List};
+    case Form::Tuple: return {expr.op == Op::Dict ? Sort::Other : Sort::List};
+    case Form::Draw: return type_of_draw(expr, fresh);
     case Form::Truth: return {Sort::Bool};
     case Form::Unary: return expr.op != Op::Not && part(0).sort == Sort::Bool ? Type{Sort::Int} : part(0);
     case Form::Binary:
@@ -218,7 +247,7 @@ Type type_of(const Expr& expr, Symbol fresh) {
     case Form::Attribute: return type_of_attribute(expr, fresh);
     case Form::Keyword:
     case Form::Helper: return part(0);
-    case Form::Model: return anything(fresh, Sort::Tensor);
+    case Form::Model: return anything(fresh, expr.op == Op::Tuple ? Sort::Other : Sort::Tensor);
     case Form::Fold:
     case Form::Scan:
         if (expr.reduction == Reduction::Append) return {Sort::List};

@@ -1,6 +1,9 @@
 """Loops that a careless rewrite would break. `--fix` may leave them, and must not change what `check_<name>` gives."""
 
+import random
+
 import torch
+from torch import nn
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 NAN = float("nan")
@@ -475,3 +478,203 @@ def running_total_of_two_dtypes(x: torch.Tensor, y: torch.Tensor):
 
 def check_running_total_of_two_dtypes():
     return running_total_of_two_dtypes(torch.randn(12, device=device), torch.randn(12, device=device).double())
+
+
+def row_changed_in_place(points: torch.Tensor):
+    found = []
+    for i in range(len(points)):
+        distances = (points - points[i]).norm(dim=1)
+        distances[i] = distances.max()
+        found.append(distances.argmin().item())
+        print(i)
+    return found
+
+
+def check_row_changed_in_place():
+    return row_changed_in_place(torch.randn(12, 3, device=device))
+
+
+def silence(row):
+    while row.max() > 1:
+        row[row.argmax()] = 0
+
+
+def row_changed_by_a_helper(x: torch.Tensor):
+    found = []
+    for row in x:
+        scaled = row * 2
+        silence(scaled)
+        found.append(scaled.sum().item())
+    return found
+
+
+def check_row_changed_by_a_helper():
+    return row_changed_by_a_helper(torch.randn(12, 5, device=device))
+
+
+def record_changed_later(x: torch.Tensor):
+    found = []
+    for row in x:
+        record = {"total": row.sum()}
+        record["total"] = row.max()
+        found.append(record["total"].item())
+    return found
+
+
+def check_record_changed_later():
+    return record_changed_later(torch.randn(12, 5, device=device))
+
+
+def windows_cut_short(x: torch.Tensor, width):
+    ahead, around = torch.zeros_like(x), torch.zeros_like(x)
+    for i in range(len(x)):
+        ahead[i] = x[i : i + width].mean()
+    for i in range(len(x)):
+        around[i] = x[i - 1 : i + 2].sum()
+    return ahead, around
+
+
+def check_windows_cut_short():
+    return windows_cut_short(torch.randn(12, device=device), 3)
+
+
+def mask_guards_a_logarithm(x: torch.Tensor):
+    out = torch.zeros(len(x), device=x.device)
+    for i in range(len(x)):
+        out[i] = x[i][x[i] > 0].log().sum()
+    return out
+
+
+def check_mask_guards_a_logarithm():
+    x = torch.randn(12, 5, device=device).round().requires_grad_()
+    return torch.autograd.grad(mask_guards_a_logarithm(x).sum(), x)
+
+
+def class_with_no_members(x: torch.Tensor, labels: torch.Tensor):
+    means = torch.zeros(12, x.shape[1], device=x.device)
+    for c in range(12):
+        members = x[labels == c]
+        if len(members) > 0:
+            means[c] = members.mean(dim=0)
+    return means
+
+
+def check_class_with_no_members():
+    x = torch.randn(9, 3, device=device)
+    x[0] = float("inf")
+    means = class_with_no_members(x.requires_grad_(), torch.arange(9, device=device) // 2)
+    return means, torch.autograd.grad(means.sum(), x)
+
+
+def positive_places(x):
+    for i in range(len(x)):
+        if x.sum() > 3:
+            yield i
+
+
+def generator_sees_the_stores(x: torch.Tensor):
+    for i in positive_places(x):
+        x[i] = 0
+    return x
+
+
+def check_generator_sees_the_stores():
+    return generator_sees_the_stores(torch.ones(12, device=device))
+
+
+def pairs_that_come_once(x: torch.Tensor, order):
+    pairs = zip(order, order[1:])
+    total = 0.0
+    for a, b in pairs:
+        total += x[a, b].item()
+    return total
+
+
+def check_pairs_that_come_once():
+    return pairs_that_come_once(torch.randn(12, 12, device=device), list(range(12)))
+
+
+def shuffled(n):
+    return random.sample(range(n), n)
+
+
+def iterable_with_an_effect(x: torch.Tensor):
+    for i in shuffled(len(x)):
+        print(i, x[i].item())
+
+
+def check_iterable_with_an_effect():
+    return iterable_with_an_effect(torch.randn(12, device=device))
+
+
+def swap_through_a_view(x: torch.Tensor):
+    for i in range(len(x) - 1):
+        if x[i] > x[i + 1]:
+            held = x[i]
+            x[i] = x[i + 1]
+            x[i + 1] = held
+    return x
+
+
+def check_swap_through_a_view():
+    return swap_through_a_view(torch.randn(12, device=device))
+
+
+class Pyramid(nn.Module):
+    def forward(self, x):
+        return [x[:, :size] for size in range(1, 13)] if self.training else x
+
+
+def list_from_a_network(encoder: nn.Module, x: torch.Tensor):
+    maps = encoder(x)
+    return [(level * 2).sum(dim=1) for level in maps]
+
+
+def check_list_from_a_network():
+    return list_from_a_network(Pyramid(), torch.randn(3, 12, device=device))
+
+
+def field_of_a_batch(loader):
+    sizes = []
+    for batch in loader:
+        batch["size"] = [part.to(device) for part in batch["size"]]
+        sizes.append([batch["size"][0][i].item() for i in range(len(batch["id"]))])
+    return sizes
+
+
+def check_field_of_a_batch():
+    return field_of_a_batch(torch.utils.data.DataLoader([{"id": n, "size": (n, 2)} for n in range(24)], batch_size=12))
+
+
+def several_positions_in_each_row(positions: torch.Tensor):
+    out = torch.zeros(len(positions), 12, device=positions.device)
+    for i in range(len(positions)):
+        out[i, positions[i]] = 1
+    return out
+
+
+def check_several_positions_in_each_row():
+    return several_positions_in_each_row((torch.rand(12, 3, device=device) * 12).long())
+
+
+def several_positions_that_no_call_shows(positions: torch.Tensor):
+    out = torch.zeros(len(positions), 12, device=positions.device)
+    for i in range(len(positions)):
+        out[i, positions[i]] = 1
+    return out
+
+
+def check_several_positions_that_no_call_shows():
+    return globals()["several_positions_that_no_call_shows"](torch.randint(0, 12, (12, 3), device=device))
+
+
+def shifted_copies(corners: torch.Tensor, shifts: torch.Tensor):
+    out = torch.zeros(200, device=shifts.device)
+    for k in range(len(shifts)):
+        out[corners[0] + shifts[k]] = 1
+    return out
+
+
+def check_shifted_copies():
+    corners = torch.arange(24, device=device).view(2, 12)
+    return globals()["shifted_copies"](corners, torch.arange(12, device=device) * 12)

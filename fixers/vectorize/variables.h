@@ -1,0 +1,28 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/facts/facts.h"
+
+/// Questions about the variables of a loop that is moved to the host.
+namespace gpucheck::fixers {
+
+/// Whether a loop rebinds the name or attribute that is spelled `text`.
+bool is_assigned_in(ir::Node loop, std::string_view text);
+/// Whether it is a name or a chain of attributes, with no property among them.
+bool is_place(const facts::Facts& facts, ir::Node node);
+/// Whether a variable is assigned before a loop, in the same block.
+bool is_set_before(ir::Node loop, std::string_view name);
+/// Whether code outside a loop may use what one of its assignments leaves, other than through `float` or `int`.
+bool is_seen_after(const facts::Facts& facts, ir::Node loop, const std::vector<ir::Node>& targets);
+/// Whether a subscript depends on the loop, or the loop runs once. If not, each run would copy a whole tensor for the
+/// sake of one row.
+bool is_worth_a_copy(ir::Node loop, ir::Node subscript);
+/// Refuses if a tensor that the loop changes shares memory with another, and assumes otherwise if that cannot be seen.
+void require_apart(const facts::Facts& facts, ir::Node loop, ir::Node changed, ir::Node other,
+                   std::set<std::string>& assumptions);
+
+}  // namespace gpucheck::fixers
