@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 class Pin(NamedTuple):
     repository: str  # `owner/name`, or `pypi:name` for a package's wheel
     commit: str  # or its version
-    sampled: bool
+    overall: bool  # whether it is part of the overall sample
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def pins(options: argparse.Namespace) -> list[Pin]:
     rows = csv.DictReader(options.list.read_text().splitlines(), delimiter="\t")
-    return [Pin(row["repository"], row["commit"], row.get("sampled") != "no") for row in rows]
+    return [Pin(row["repository"], row["commit"], row.get("overall") != "no") for row in rows]
 
 
 def run(*command: str | Path, folder: Path) -> str:

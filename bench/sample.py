@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Draws findings at random from the Python code pinned in ecosystem.tsv, and prints them as a table to be judged.
 
-The `overall` sample is of warnings and errors. The `rule` samples are of each rule's findings at any level.
+The `overall` sample is of the warnings and errors in the repositories marked for it. The `rule` samples are of each
+rule's findings, at any level and in every repository.
 Exits 2 if a repository could not be fetched or checked.
 """
 
@@ -48,16 +49,18 @@ def main() -> int:
     options = parser.parse_args()
 
     rows: list[Row] = []
-    for pin in (pin for pin in pinned.pins(options) if pin.sampled):
+    serious: list[Row] = []
+    for pin in pinned.pins(options):
         try:
             folder = pinned.fetch(pin, options)
             findings = pinned.findings(options.program, folder)
         except subprocess.CalledProcessError as error:
             print(pinned.describe_failure(pin, error), file=sys.stderr)
             return 2
-        rows += [row_of(found, folder) for found in findings if found["path"].endswith(".py")]
+        own = [row_of(found, folder) for found in findings if found["path"].endswith(".py")]
+        rows += own
+        serious += [row for row in own if pin.overall and row.level != "note"]
 
-    serious = [row for row in rows if row.level != "note"]
     counts = Counter(row.rule for row in rows)
     print(f"{len(serious)} warnings and errors; all findings: {dict(sorted(counts.items()))}", file=sys.stderr)
     drawn = [("overall", row) for row in draw(serious, options.overall, str(options.seed))]

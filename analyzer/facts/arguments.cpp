@@ -1,9 +1,8 @@
 #include "analyzer/facts/arguments.h"
 
 #include <algorithm>
-#include <unordered_set>
 
-#include "analyzer/facts/link/linked.h"
+#include "analyzer/facts/sources.h"
 #include "analyzer/library/words.h"
 
 namespace gpucheck::facts {
@@ -23,18 +22,11 @@ TermRef parameter_behind(const Linked& linked, TermRef term) {
 
 /// Whether a term is computed from a parameter other than the receiver.
 bool comes_from_argument(const Linked& linked, TermRef start) {
-    std::vector<TermRef> waiting{start};
-    std::unordered_set<std::uint32_t> seen;
-    while (!waiting.empty()) {
-        const TermRef ref = waiting.back();
-        waiting.pop_back();
-        if (!ref || !seen.insert(ref.index).second) continue;
+    const auto is_argument = [&](TermRef ref) {
         const Term& term = linked.index[ref];
-        if (term.kind == TermKind::Parameter && term.name != "this" && term.name != "self") return true;
-        const Unit& unit = linked.index.unit(ref);
-        for (const TermId operand : unit.operands(term)) waiting.push_back(unit.ref(operand));
-    }
-    return false;
+        return term.kind == TermKind::Parameter && term.name != "this" && term.name != "self";
+    };
+    return any_source(start, is_argument, [&](TermRef term, Sources& into) { add_operands(linked, term, into); });
 }
 
 bool reshapes_engine(const Linked& linked, FunctionRef function, unsigned depth) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
 
 namespace gpucheck::facts {
@@ -11,6 +12,11 @@ using ir::Kind;
 using ir::Node;
 
 constexpr std::string_view offloading = "offload offloads offloaded offloading";
+
+std::string_view file_name(const Facts& facts) {
+    const std::string_view path = facts.source().path();
+    return path.substr(path.rfind('/') + 1);
+}
 
 std::string_view trailing_comment(const Facts& facts, Node node) {
     const std::vector<ir::Span>& comments = facts.tree().comments;
@@ -37,6 +43,28 @@ bool offloads_on_purpose(const Facts& facts, Node node) {
     return has_word(function.name().str(), offloading) ||
            has_word(function.enclosing(Kind::Class).name().str(), offloading) ||
            is_opted_into(facts, node, offloading) || has_word(trailing_comment(facts, node), offloading);
+}
+
+bool converts_model(const Facts& facts, Node node) {
+    const Node function = node.enclosing(Kind::Function);
+    return facts.is_python() && !facts.is_hot(function.body()) &&
+           (has_word(function.name().str(), "fuse reparameterize reparameterise export") ||
+            file_name(facts).starts_with("convert_"));
+}
+
+bool is_one_off(const Facts& facts, Node node) {
+    const Node function = node.enclosing(Kind::Function);
+    const std::string_view name = function.name().str();
+    const bool shows = (name.starts_with("log_") && has_word(name, "validation image sample prediction")) ||
+                       has_word(name, "debug diagnose");
+    return converts_model(facts, node) || (shows && facts.is_python() && !facts.is_hot(function.body()));
+}
+
+bool is_in_debugging_hook(const Facts& facts, Node node) {
+    const Linked& linked = facts.linked();
+    const RegionRef cause = facts.is_hot(node) ? linked.regions[facts.region(node).index].warmth.cause : RegionRef();
+    return cause && linked.index[cause].kind == RegionKind::Function && has_word(file_name(facts), "debug debugging") &&
+           linked.functions[linked.index.function_of(cause).index].hook == nullptr;
 }
 
 }  // namespace gpucheck::facts

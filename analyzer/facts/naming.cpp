@@ -111,6 +111,11 @@ LoopHint hint_of(Node loop) {
         return LoopHint::Samples;
     const auto grows = [](Node step) { return step.op() == ir::Op::Multiply || step.op() == ir::Op::ShiftLeft; };
     if (std::ranges::any_of(loop.step().children(), grows)) return LoopHint::Doubling;
+    // The terms of a series, or of a loss.
+    if (loop.iterable().callee().name() == "range"
+            ? has_word(spelled_name(loop.iterable().arguments().back()), "order")
+            : mentions(loop.iterable(), "losses") && mentions(loop.iterable(), "weight"))
+        return LoopHint::Parts;
     const LoopHint over = hint_in(loop.child(1));
     const LoopHint each = hint_in(loop.target());
     // What one batch holds is samples.

@@ -42,7 +42,11 @@ public:
 
     bool any() const {
         return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
-               shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart();
+               shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host();
+    }
+
+    bool has_ragged_items() const {
+        return in_body([&](Node node) { return is_list_item(node) || is_resized(node); });
     }
 
 private:
@@ -72,12 +76,16 @@ private:
         });
     }
 
+    /// `interpolate(x, size=sizes[i])`
+    bool is_resized(Node call) const {
+        return facts_->on_device(call) && std::ranges::any_of(call.arguments(), [&](Node argument) {
+                   return argument.is(Kind::Keyword) && facts::has_word(argument.name().str(), "size shape") &&
+                          varies(argument);
+               });
+    }
+
     bool has_varying_size_argument(Node call) const {
-        const auto is_size = [&](Node argument) {
-            return argument.is(Kind::Keyword) && facts::has_word(argument.name().str(), "size shape") &&
-                   varies(argument);
-        };
-        if (std::ranges::any_of(call.arguments(), is_size)) return facts_->on_device(call);
+        if (is_resized(call)) return true;
         if (!facts_->on_device(call) || facts_->api(call) == nullptr) return false;
         if (facts_->is(call, Tag::Factory))
             return shapes_are_final_ && !is_gathered_by(Tag::Stack) &&
@@ -99,8 +107,19 @@ private:
                !facts::mentions(loop_.body(), "interpolate resize resized transform pool preprocess pad");
     }
 
+    /// The list was made as `[row[:n] for row, n in zip(rows, lengths)]`.
+    bool runs_over_crops() const {
+        const Node list = facts_->resolve(loop_.iterable());
+        if (!list.is(Kind::Comprehension)) return false;
+        const facts::Passes making(*facts_, list.child(0));
+        return std::ranges::any_of(list.subtree(), [&](Node node) {
+            return node.is(Kind::Slice) && facts_->on_device(node.parent()) &&
+                   making.varies(node.child(0)) != making.varies(node.child(1));
+        });
+    }
+
     bool takes_own_size() const {
-        if (facts::reshapes_engine(*facts_, work_)) return true;
+        if (facts::reshapes_engine(*facts_, work_) || runs_over_crops()) return true;
         return in_body([&](Node node) {
             if (node.is(Kind::Index)) return runs_model_ && is_cropped(node);
             if (!node.is(Kind::Call)) return false;
@@ -202,11 +221,21 @@ private:
         });
     }
 
-    /// To save memory, to time each item, or off the GPU altogether.
+    /// `torch.cat([rows[i], torch.arange(n)])` works only if the rows are on the host too.
+    bool runs_on_host() const {
+        return work_.keyword("device").name() == "cpu" ||
+               (facts_->api(work_) != nullptr && !facts_->is(work_, Tag::Copy) && !runs_model_ &&
+                std::ranges::any_of(work_.arguments(), [&](Node argument) {
+                    const Value& value = facts_->value(argument);
+                    return value.is_tensor() && value.on_host() && value.rank > 0;
+                }));
+    }
+
+    /// To save memory, to time each item, or to give each a random stream of its own.
     bool is_kept_apart() const {
-        return facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing") ||
-               (facts::is_named_as_benchmark(loop_.function_or_root()) && runs_model_) ||
-               work_.keyword("device").name() == "cpu";
+        const auto is_own_seed = [&](Node node) { return facts::has_word(node.name().str(), "seed") && varies(node); };
+        return facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing generator") ||
+               (facts::is_named_as_benchmark(loop_.function_or_root()) && runs_model_) || in_body(is_own_seed);
     }
 
     const Facts* facts_;
@@ -220,6 +249,10 @@ private:
 }  // namespace
 
 bool is_stacked(const Facts& facts, Node value) { return reaches(facts, value, Tag::Stack); }
+
+bool has_ragged_items(const Facts& facts, const ItemLoop& items) {
+    return Obstacles(facts, items, {}).has_ragged_items();
+}
 
 bool resists_batching(const Facts& facts, const ItemLoop& items, Node work) {
     return Obstacles(facts, items, work).any();

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/intent.h"
 #include "fixers/rewrite_loop.h"
 #include "fixers/vectorize/vectorize.h"
 #include "rules/check.h"
+#include "rules/loops/batching.h"
 #include "rules/loops/item_loop.h"
 
 namespace gpucheck::rules {
@@ -30,10 +32,11 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
     const bool has_rows =
         std::ranges::any_of(items->accesses(), [](const Access& access) { return access.certain && !access.scalar; });
     const auto scalar = std::ranges::find_if(items->accesses(), [&](const Access& access) {
-        return access.scalar && (access.certain || (!has_rows && !items->is_ragged())) &&
+        return access.scalar &&
+               (access.certain || (!has_rows && !items->is_ragged() && !has_ragged_items(facts, *items))) &&
                facts.guard(access.node) == facts::Guard::None && !is_broadcast(facts, *items, access.node);
     });
-    if (scalar == items->accesses().end() || items->is_stepping()) return;
+    if (scalar == items->accesses().end() || items->is_stepping() || facts::is_one_off(facts, loop)) return;
     const bool writes = facts::is_target(scalar->node);
     report
         .add(loop,

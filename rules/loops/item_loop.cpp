@@ -41,6 +41,9 @@ bool is_computed_with(const Facts& facts, Node node, unsigned depth = 0) {
     const Node user = node.parent().is(Kind::Member) ? node.parent().parent() : node.parent();
     if (user.is(Kind::Binary)) return user.op() < Op::Is;
     if (!user.is(Kind::Assign)) return user.is(Kind::Unary) || facts.is(user, Tag::Elementwise);
+    // Putting a view into a list or dict launches nothing.
+    if (user.op() == Op::None && user.value() == node && facts.value(user.target().object()).is_container())
+        return false;
     if (user.op() != Op::None || !user.target().is(Kind::Name)) return true;
     return depth < 3 &&
            std::ranges::any_of(
@@ -133,7 +136,7 @@ bool ItemLoop::picks_one(Node index) const {
             while (bound.is(Kind::Binary, Op::Add) || bound.is(Kind::Binary, Op::Subtract)) bound = bound.left();
             return passes_.is_variable(bound) && facts_->value(bound).has(Trait::Counter);
         };
-        return slides(index.child(0)) || slides(index.child(1));
+        return !index.child(2) && (slides(index.child(0)) || slides(index.child(1)));
     }
     const Value& key = facts_->value(index);
     const bool is_number = key.is(ValueKind::Number) || (key.is_numeric_array() && key.rank == 0);

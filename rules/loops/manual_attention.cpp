@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analyzer/facts/naming.h"
 #include "fixers/fused_attention.h"
 #include "rules/check.h"
 #include "rules/loops/attention.h"
@@ -7,12 +8,26 @@
 namespace gpucheck::rules {
 namespace {
 
-/// The fused call stands in the same function, or in another method of the same class.
+/// The fused call stands in the same function, in another method of the same class, or in a subclass.
 bool is_fallback(const Facts& facts, Node softmax) {
     const Node function = softmax.function_or_root();
     const Node scope = function.enclosing(Kind::Class) ? function.enclosing(Kind::Class) : function;
+    const auto fuses_instead = [&](Node type) {
+        return type.bases()[0].name() == scope.name() && std::ranges::any_of(type.subtree(), [&](Node node) {
+                   return facts.does(node, Effect::FusedAttention) ||
+                          node.callee().name() == "memory_efficient_attention";
+               });
+    };
     return facts.effects(function).has(Effect::FusedAttention) ||
+           (scope.is(Kind::Class) && std::ranges::any_of(facts.all(Kind::Class), fuses_instead)) ||
            std::ranges::any_of(scope.subtree(), [&](Node node) { return facts.does(node, Effect::FusedAttention); });
+}
+
+/// Attention between channels or to a few landmarks has a small matrix of weights to begin with.
+bool has_small_weights(const Attention& attention) {
+    const Node type = attention.softmax.enclosing(Kind::Function).enclosing(Kind::Class);
+    return facts::has_word(type.name().str(), "channel covariance xca") ||
+           facts::mentions(attention.scores, "landmark");
 }
 
 }  // namespace
@@ -21,7 +36,9 @@ void check_manual_attention(const Facts& facts, Report& report) {
     if (facts.settings().torch && *facts.settings().torch < facts::Version{2, 0}) return;
     for (const Node call : facts.all(Kind::Call)) {
         const auto attention = attention_at(facts, call);
-        if (!attention || facts.on_host(call) || facts.program().cpu_only() || is_fallback(facts, call)) continue;
+        if (!attention || facts.on_host(call) || facts.program().cpu_only() || is_fallback(facts, call) ||
+            has_small_weights(*attention))
+            continue;
         // The fused kernels normalise over the last axis.
         const Node axis = call.keyword("dim") ? call.keyword("dim") : facts.operand(call, 1);
         if (axis.integer() && (*axis.integer() == 0 || *axis.integer() < -1)) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/naming.h"
 #include "fixers/rewrite_loop.h"
 #include "rules/check.h"
@@ -138,7 +139,8 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
         if (!work && hint != LoopHint::Steps) work = launch_per_row(facts, *items);
         const bool certain = static_cast<bool>(work);
         if (!work) work = unknown_stacked(facts, *items);
-        if (!work || items->feeds_itself() || resists_batching(facts, *items, work)) continue;
+        if (!work || items->feeds_itself() || resists_batching(facts, *items, work) || facts::is_one_off(facts, loop))
+            continue;
         Draft& draft = report.add(
             loop,
             fmt::format("This loop runs {} once per item{}", quote(work), certain ? "" : ", and stacks the results"),

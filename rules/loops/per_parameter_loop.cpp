@@ -11,20 +11,30 @@ namespace gpucheck::rules {
 
 namespace {
 
-bool is_fallback(Node loop) {
+bool is_fallback(const Facts& facts, Node loop) {
+    const auto gathers = [&](Node node) { return facts.is(node, Tag::Append); };
     const Node branch = loop.enclosing(Kind::If);
     return facts::has_word(loop.function_or_root().name().str(), "single") ||
+           std::ranges::any_of(loop.body().subtree(), gathers) ||
            (branch.otherwise().contains(loop) && facts::mentions(branch.condition(), "foreach"));
+}
+
+/// `x = f(x, weight)`: each pass needs the result of the last.
+bool applies_in_turn(const facts::Passes& passes, Node statement) {
+    if (!statement.is(Kind::Assign, Op::None) || facts::addend(statement)) return false;
+    return std::ranges::any_of(passes.carried_reads(), [&](Node read) {
+        return statement.contains(read) && ir::same_code(read, statement.target());
+    });
 }
 
 }  // namespace
 
 void check_per_parameter_loop(const Facts& facts, Report& report) {
-    // A file that also has the `foreach` form keeps the loop for where that cannot be used.
+    // A file that also has the `foreach` form keeps a loop to gather its lists, or for where it cannot be used.
     const bool has_foreach =
         std::ranges::any_of(facts.all(Kind::Call), [&](Node call) { return facts.is(call, Tag::Foreach); });
     for (const Node loop : facts.all(Kind::Loop)) {
-        if (has_foreach && is_fallback(loop)) continue;
+        if (has_foreach && is_fallback(facts, loop)) continue;
         const auto is_parameter = [&](Node name) {
             return name.is(Kind::Name) && facts.value(name).has(Trait::Parameter) && facts.on_device(name);
         };
@@ -35,7 +45,9 @@ void check_per_parameter_loop(const Facts& facts, Report& report) {
             return facts.does(node, Effect::Launch) && !facts.is(node, Tag::Foreach) && facts.value(node).is_tensor() &&
                    passes.varies(node) && facts.guard(node) == facts::Guard::None;
         });
-        if (work == body.end() || facts.effects(loop.body()).has(Effect::RunsModel)) continue;
+        if (work == body.end() || facts.effects(loop.body()).has(Effect::RunsModel) ||
+            applies_in_turn(passes, (*work).statement()))
+            continue;
         report
             .add(loop, fmt::format("This loop launches {} once per parameter, on every step", quote(*work)),
                  "Use the `torch._foreach_*` functions, which take all the parameters at once")

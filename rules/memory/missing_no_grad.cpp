@@ -34,9 +34,12 @@ Node model_of(const Facts& facts, Node call) {
                : callee;
 }
 
-/// `freeze(model.parameters())`, or a loop over them that switches their gradients off.
+/// `self.model.requires_grad_(False)`, `freeze(model.parameters())`, or a loop over them that switches their gradients
+/// off.
 bool is_frozen(const Facts& facts, Node model) {
     return std::ranges::any_of(facts.all(Kind::Call), [&](Node call) {
+        if (facts.is(call, Tag::Freezes) && facts.value(call.argument(0, "requires_grad")).integer() == 0)
+            return model.is(Kind::Member) && ir::same_code(call.callee().object(), model);
         if (call.callee().name() != "parameters" || !ir::same_code(call.callee().object(), model)) return false;
         const Node user = call.parent();
         const auto freezes = [&](Node statement) { return switches_gradient_off(facts, statement); };
@@ -74,7 +77,7 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
         if (facts.api(call) != nullptr && call.callee().object().name() == "self") continue;
         const bool evaluates = is_evaluation(facts, call);
         if (!evaluates && (!facts.is_hot(call) || facts.fates(call).has(Fate::Escapes) || freezes)) continue;
-        if (freezes && is_frozen(facts, model_of(facts, call))) continue;
+        if (is_frozen(facts, model_of(facts, call))) continue;
         // Where the output is lost sight of, or is dropped because hooks collect what is wanted, a `backward` close by
         // may well be its own.
         const bool is_dropped = call.statement() == call || call.statement().object() == call;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/detach.h"
 #include "rules/check.h"
@@ -32,6 +33,12 @@ bool outlives_step(const Facts& facts, Node node, Node holder) {
         return facts.value(base.object()).instance_of() && !facts.sometimes(node, Context::Forward);
     const std::vector<Node> definitions = facts.definitions(base);
     if (definitions.empty()) return base.is(Kind::Name);
+    // What a step makes for itself ends with it, whatever loops the step holds.
+    const auto is_made_each_step = [&](Node definition) {
+        const Node maker = definition.enclosing(Kind::Loop);
+        return maker && facts::hint_of(maker) == facts::LoopHint::Time;
+    };
+    if (std::ranges::all_of(definitions, is_made_each_step)) return false;
     for (Node loop = node.enclosing(Kind::Loop); loop; loop = loop.enclosing(Kind::Loop)) {
         const LoopKind kind = facts.loop_kind(loop);
         const bool is_steps = (kind == LoopKind::Batches || kind == LoopKind::Steps || kind == LoopKind::Items) &&

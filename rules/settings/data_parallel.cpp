@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "rules/check.h"
 
 namespace gpucheck::rules {
 
 void check_data_parallel(const Facts& facts, Report& report) {
+    // Beside the distributed form, it is the fallback for a single process.
+    if (std::ranges::any_of(facts.all(Kind::Call), [&](Node call) { return facts.is(call, Tag::Distributed); })) return;
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.is(call, Tag::DataParallel)) continue;
         report.add(

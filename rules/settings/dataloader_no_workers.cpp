@@ -8,6 +8,13 @@
 namespace gpucheck::rules {
 namespace {
 
+/// A `__getitem__` that never looks at its index stands in for real data.
+bool makes_up_samples(const Facts& facts, facts::FunctionRef fetch) {
+    const facts::Definition definition = facts.definition(fetch);
+    const Node index = definition.function.parameters()[1];
+    return index && definition.function.body().children().size() <= 3 && definition.facts->uses(index).empty();
+}
+
 /// Whether fetching a sample is real work: reading, decoding or augmenting.
 bool decodes(const Facts& facts, const Value& dataset) {
     if (dataset.has(Trait::Decodes)) return true;
@@ -16,8 +23,9 @@ bool decodes(const Facts& facts, const Value& dataset) {
     for (const char* const name : {"__getitem__", "__iter__"}) {
         const facts::FunctionRef fetch = linked.classes.method(dataset.instance_of(), ir::Symbol(name));
         const facts::Effects effects = fetch ? linked.effects(fetch) : facts::Effects();
-        if (effects.has({Effect::Decode, Effect::Random}) && !effects.has({Effect::Upload, Effect::Launch}))
-            return true;
+        const bool works =
+            effects.has(Effect::Decode) || (effects.has(Effect::Random) && !makes_up_samples(facts, fetch));
+        if (works && !effects.has({Effect::Upload, Effect::Launch})) return true;
     }
     return false;
 }

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/facts/naming.h"
+#include "analyzer/facts/sources.h"
 #include "fixers/mixed_precision.h"
 #include "rules/check.h"
 
@@ -19,6 +21,26 @@ bool has_chosen_precision(const Facts& facts, Node backward) {
            facts.program().has_cast_model;
 }
 
+/// A loss on the network's own derivatives, as in a PDE solver, needs float32. A penalty on their norm does not.
+bool fits_derivatives(const Facts& facts, Node backward) {
+    const facts::Linked& linked = facts.linked();
+    const auto is_derivative = [&](facts::TermRef term) {
+        return linked.terms[term.index].api == "torch.autograd.grad";
+    };
+    const auto add_sources = [&](facts::TermRef term, facts::Sources& into) {
+        if (facts::has_word(linked.index[term].name.str(), "norm penalty gp")) return;
+        facts::add_operands(linked, term, into);
+        facts::add_results(linked, term, into);
+    };
+    return facts::any_source(facts.term(facts.operand(backward, 0)), is_derivative, add_sources);
+}
+
+std::string how_to_mix(const Facts& facts) {
+    if (facts.program().tags.has(Tag::FullPrecisionOnly))
+        return "Run the forward pass under `torch.autocast`; take `BCELoss` outside it, or use `BCEWithLogitsLoss`";
+    return "Run the forward pass and the loss under `torch.autocast`, and measure the gain";
+}
+
 }  // namespace
 
 void check_missing_amp(const Facts& facts, Report& report) {
@@ -29,18 +51,17 @@ void check_missing_amp(const Facts& facts, Report& report) {
             continue;
         const facts::Effects step = facts.step_effects(call);
         if (!step.has(Effect::RunsModel) || !step.has({Effect::Step, Effect::ZeroGrad}) ||
-            has_chosen_precision(facts, call))
+            has_chosen_precision(facts, call) || fits_derivatives(facts, call))
             continue;
         const ir::Location loop = facts.why_hot(call).front().location;
         if (std::ranges::find(reported, loop) != reported.end()) continue;
         reported.push_back(loop);
         const bool is_small = facts.program().largest_layer > 0 && facts.program().largest_layer < small_layer;
-        Draft& draft =
-            report.add(call,
-                       is_small ? "This loop trains in float32; its model looks too small to gain from mixed precision"
-                                : "This loop trains in float32, without mixed precision",
-                       is_small ? "Measure before adding `torch.autocast`: it slows small models down"
-                                : "Run the forward pass and the loss under `torch.autocast`, and measure the gain");
+        Draft& draft = report.add(
+            call,
+            is_small ? "This loop trains in float32; its model looks too small to gain from mixed precision"
+                     : "This loop trains in float32, without mixed precision",
+            is_small ? "Measure before adding `torch.autocast`: it slows small models down" : how_to_mix(facts));
         draft.because_hot().level(is_small ? Level::Note : Level::Warning);
         if (!is_small) draft.fix(fixers::add_mixed_precision(facts, call));
     }

@@ -2,20 +2,23 @@
 
 #include <algorithm>
 
-#include "analyzer/facts/link/linked.h"
+#include "analyzer/library/words.h"
 #include "rules/check.h"
 
 namespace gpucheck::rules {
 
 namespace {
 
-/// A transformers configuration is read from a checkpoint, so its defaults are no one's choice.
-bool comes_from_checkpoint(const Facts& facts, Node width) {
-    return std::ranges::any_of(facts.resolve(width).subtree(), [&](Node node) {
-        const facts::ClassRef type = facts.value(node).instance_of();
-        return type && std::ranges::any_of(facts.linked().index[type].fields,
-                                           [](const facts::Field& field) { return field.name == "model_type"; });
-    });
+/// Whether the widths that are not written at a layer are those of published weights, and so no one's to change: the
+/// file defines a model for a hub, or the program loads weights and never trains.
+bool mirrors_checkpoint(const Facts& facts) {
+    const auto is_from_hub = [](const facts::Import& import) {
+        return library::lists("PreTrainedModel PreTrainedConfig PretrainedConfig ModelMixin", import.member.str()) ||
+               import.module.str().find(".modeling_") != std::string_view::npos;
+    };
+    const facts::Effects effects = facts.program().effects;
+    return std::ranges::any_of(facts.summary().imports, is_from_hub) ||
+           (effects.has(Effect::Setup) && !effects.has({Effect::Backward, Effect::ManagesPrecision}));
 }
 
 }  // namespace
@@ -26,7 +29,7 @@ void check_tensor_core_misaligned(const Facts& facts, Report& report) {
         if (!facts.is(call, Tag::Linear) || !facts.value(call).is(ValueKind::Module)) continue;
         for (const Node width : {call.argument(1, "out_features"), call.argument(0, "in_features")}) {
             const std::int64_t size = facts.value(width).integer(true).value_or(0);
-            if (size <= 512 || size % 8 == 0 || comes_from_checkpoint(facts, width)) continue;
+            if (size <= 512 || size % 8 == 0 || (!width.is(Kind::Literal) && mirrors_checkpoint(facts))) continue;
             report.add(
                 call,
                 fmt::format(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/intent.h"
+#include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/stay_on_device.h"
 #include "rules/check.h"
@@ -111,6 +112,8 @@ void check_host_round_trip(const Facts& facts, Report& report) {
         Node download = download_behind(facts, copied_from(facts, call), budget);
         if (!download && copied_to(facts, call)) download = download_into(facts, call);
         if (!download || !facts.is_hot(download) || is_offloaded(facts, download)) continue;
+        // Sizes are the host's business, and what it sends back is indices made from them.
+        if (facts.is_python() && facts::mentions(copied_from(facts, download), "thw sizes shapes")) continue;
         report
             .add(download, fmt::format("{} goes to the host only to be sent back", quote(copied_from(facts, download))),
                  "Keep it on the device, and do the work there")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/facts/intent.h"
 #include "fixers/make_on_device.h"
 #include "rules/check.h"
 #include "rules/transfers/transfer.h"
@@ -60,6 +61,7 @@ void check_host_then_move(const Facts& facts, Report& report) {
         const Node source = is_move(facts, call) && facts.does(call, Effect::Upload) ? facts.operand(call, 0) : Node();
         std::vector<Node> factories;
         if (!facts.on_host(source) || !is_made_here(facts, source, call, factories) || factories.empty()) continue;
+        if (!facts.is_hot(call) && facts::converts_model(facts, call)) continue;
         report
             .add(call, fmt::format("{} is made on the host, and then copied to the device", quote(factories[0])),
                  facts.is_python() ? "Make it on the device, with `device=`"

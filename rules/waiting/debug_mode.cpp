@@ -4,6 +4,7 @@
 
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/environment.h"
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/library/environment.h"
 #include "fixers/edit.h"
@@ -61,7 +62,9 @@ void check_anomaly_detection(const Facts& facts, Report& report) {
 
 void check_variables(const Facts& facts, Report& report) {
     for (const facts::EnvironmentWrite& write : facts::environment_writes(facts)) {
-        if (!library::enables_debug_mode(write.name, write.value) || !always_runs(facts, write.operation)) continue;
+        if (!library::enables_debug_mode(write.name, write.value) || !always_runs(facts, write.operation) ||
+            facts::converts_model(facts, write.operation))
+            continue;
         const bool is_statement = write.node == write.operation && write.node.statement() == write.node;
         const std::string_view effect = write.name == "CUDA_LAUNCH_BLOCKING"
                                             ? "makes the host wait for every kernel"

@@ -44,12 +44,15 @@ std::vector<Cause> group_by_cause(const Facts& facts, const std::vector<HostRead
     return causes;
 }
 
+/// `x = x[keep]`: the next pass selects from what this one kept.
+bool shrinks_its_input(Node selection) { return ir::same_code(selection.statement().target(), selection.object()); }
+
 std::string remedy_for_selection(const Facts& facts, const Cause& cause) {
     const HostRead& read = *cause[0];
     if (const Node loop = facts::repeating_loop(read.node)) {
         const facts::Passes passes(facts, loop);
         if (passes.is_invariant(read.value)) return "Find the indices once, before the loop, and index with those";
-        if (facts.heat(read.node) == Heat::Inner && passes.varies(read.value))
+        if (facts.heat(read.node) == Heat::Inner && passes.varies(read.value) && !shrinks_its_input(read.node))
             return "Select for all passes at once, before the loop, and split the result by counts that are read once";
     }
     if (cause.size() > 1) return "Find the indices once, with `nonzero`, and index with those";

@@ -75,12 +75,13 @@ bool flows(const Facts& facts, Node value, Arrives arrives, Passes passes, unsig
     return (holds || passes(user)) && onward(user);
 }
 
-/// Whether what a selection picks is the function's result, or the input of a network that is spared the rest. Either
-/// way its size has to be known.
+/// Whether what a selection picks is the function's result, what a loop runs over, or the input of a network that is
+/// spared the rest. Then its size has to be known.
 bool needs_its_size(const Facts& facts, Node selection) {
     const bool is_by_group = selection.enclosing(Kind::Loop) && facts.heat(selection) == Heat::Inner;
     const auto arrives = [&](Node user) {
-        return user.is(Kind::Jump, Op::Return) || (!is_by_group && facts.does(user, Effect::RunsModel));
+        return user.is(Kind::Jump, Op::Return) || (!is_by_group && user.is(Kind::Loop)) ||
+               (!is_by_group && facts.does(user, Effect::RunsModel));
     };
     const auto keeps_size = [&](Node user) {
         const Value& result = facts.value(user);
@@ -90,6 +91,28 @@ bool needs_its_size(const Facts& facts, Node selection) {
     };
     unsigned budget = 200;
     return !facts::is_target(selection) && flows(facts, selection, arrives, keeps_size, budget);
+}
+
+/// The distinct values of each item have no form at full size, and none for all items at once.
+bool finds_own_values(const Facts& facts, Node selection) {
+    const Node loop = facts::repeating_loop(selection);
+    return loop && facts.heat(selection) == Heat::Inner && selection.callee().name().str().starts_with("unique") &&
+           facts::Passes(facts, loop).varies(selection);
+}
+
+/// One copy of an item's numbers, which an inner loop then goes through on the host.
+bool is_scanned(const Facts& facts, Node list) {
+    const Node loop = facts::repeating_loop(list);
+    if (!loop || facts.heat(list) != Heat::Inner || !facts.value(list).is_sequence()) return false;
+    const auto is_in_inner_loop = [&](Node use) { return loop.body().contains(use.enclosing(Kind::Loop)); };
+    return is_in_inner_loop(list) || std::ranges::any_of(facts.uses(list.parent().target()), is_in_inner_loop);
+}
+
+/// A variable is read anyway if its loop's end depends on it too.
+bool also_stops_loop(const Facts& facts, Node name) {
+    return std::ranges::any_of(facts.definitions(name), [&](Node definition) {
+        return std::ranges::any_of(facts.uses(definition), [&](Node use) { return is_stop_test(facts, use); });
+    });
 }
 
 /// `linear_sum_assignment(cost.cpu())`
@@ -152,9 +175,10 @@ bool delivers_output(const Facts& facts, const HostRead& read, const std::vector
 bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostRead>& all) {
     const bool picks = read.node.is(Kind::Index) && read.node.statement().is(Kind::Assign);
     if (!read.bulk && !picks && is_stop_test(facts, read.node)) return true;
-    if (read.selects && needs_its_size(facts, read.node)) return true;
-    if (read.bulk && (feeds_host_work(facts, read.node) || normalises_input(facts, read) ||
-                      facts::offloads_on_purpose(facts, read.node)))
+    if (also_stops_loop(facts, read.node) || facts::is_in_debugging_hook(facts, read.node)) return true;
+    if (read.selects && (needs_its_size(facts, read.node) || finds_own_values(facts, read.node))) return true;
+    if (read.bulk && (feeds_host_work(facts, read.node) || is_scanned(facts, read.node) ||
+                      normalises_input(facts, read) || facts::offloads_on_purpose(facts, read.node)))
         return true;
     return saves_each_item(facts, read.node.enclosing(Kind::Loop)) || delivers_output(facts, read, all);
 }

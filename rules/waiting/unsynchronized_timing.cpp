@@ -4,6 +4,7 @@
 
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/timers.h"
+#include "analyzer/library/words.h"
 #include "fixers/waits.h"
 #include "rules/check.h"
 
@@ -31,7 +32,11 @@ const Event* work_in_flight(const Timer& timer) {
     const Event* last = nullptr;
     for (const Event& event : timer.timed()) {
         if (facts::exclusive(event.site, timer.stop->site)) continue;
-        if (event.launches() && (!mixed || is_substantial(event))) {
+        // A pipeline's `.images` are on the host, so it has waited for them.
+        if (library::lists("images frames audios", event.site.parent().name().str()) &&
+            event.site.parent().is(Kind::Member)) {
+            last = nullptr;
+        } else if (event.launches() && (!mixed || is_substantial(event))) {
             last = &event;
         } else if (last != nullptr && event.may_wait() && !facts::exclusive(event.site, last->site)) {
             last = nullptr;

@@ -26,7 +26,7 @@ def test_a_draw_is_repeatable_and_keeps_notes_to_the_samples_by_rule(root, progr
     git("add", "train.py")
     git("commit", "--quiet", "--message", "Train")
     head = git("rev-parse", "HEAD").stdout.strip()
-    pins = write("pins.tsv", f"repository\tcommit\tsampled\n{tmp_path.name}\t{head}\tyes\nabsent\t{head}\tno\n")
+    pins = write("pins.tsv", f"repository\tcommit\toverall\n{tmp_path.name}\t{head}\tyes\n")
     options = ("--list", pins, "--host", tmp_path.parent.as_uri(), "--checkouts", tmp_path / "checkouts")
 
     first, second = (execute(sys.executable, root / "bench/sample.py", program, "--seed=1", *options) for _ in "12")

@@ -86,6 +86,29 @@ const Value& runs_over(const Linked& linked, RegionRef loop) {
     return linked.value(source_of(linked, linked.index.unit(loop).ref(linked.index[loop].term)));
 }
 
+/// Whether a loop runs over the samples of one batch, from a loader whose batches hold just one.
+bool is_over_batch_of_one(const Linked& linked, RegionRef loop) {
+    const Index& index = linked.index;
+    const Value& over = runs_over(linked, loop);
+    if (!over.is(ValueKind::Range) || over.rank != 0) return false;
+    TermRef term = index.operand(source_of(linked, index.unit(loop).ref(index[loop].term)), 1);
+    for (unsigned depth = 0; term && index[term].kind != TermKind::Element; ++depth) {
+        const library::Api* const row = linked.api(term);
+        const bool keeps_batch = row != nullptr
+                                     ? row->result == Result::Moved || row->result == Result::Shape
+                                     : index[term].kind == TermKind::Bind || index[term].kind == TermKind::Unpack ||
+                                           (index[term].kind == TermKind::Index &&
+                                            linked.value(index.operand(term, 1)).has(Trait::Constant));
+        term = keeps_batch && depth < 16 ? index.operand(term, 0) : TermRef();
+    }
+    const Value& loader = linked.value(term ? source_of(linked, index.operand(term, 0)) : term);
+    if (!loader.is(ValueKind::Loader) || !loader.origin) return false;
+    const Unit& unit = index.unit(loader.origin);
+    return std::ranges::any_of(unit.operands(index[loader.origin]), [&](TermId argument) {
+        return argument && unit.term(argument).name == "batch_size" && linked.value(unit.ref(argument)).integer() == 1;
+    });
+}
+
 LoopKind classify(const Linked& linked, RegionRef ref) {
     const Region& region = linked.index[ref];
     const RegionFacts& facts = linked.regions[ref.index];
@@ -98,6 +121,7 @@ LoopKind classify(const Linked& linked, RegionRef ref) {
         return LoopKind::Rounds;
     if (by_value == LoopKind::Items && region.hint == LoopHint::Parts) return LoopKind::Parts;
     if (by_value == LoopKind::Batches && !over_loader && !works) return LoopKind::Other;
+    if (by_value == LoopKind::Items && is_over_batch_of_one(linked, ref)) return LoopKind::Few;
     if (by_value) return *by_value;
     const bool sweeps = region.hint == LoopHint::Doubling && facts.effects.has({Effect::Clock, Effect::RecordEvent});
     // `batches` that are numbers are sizes to try.

@@ -34,6 +34,12 @@ Node taken_off_device(Node branch) {
     return name && std::ranges::any_of(branch.body().children(), converts) ? name : Node();
 }
 
+/// `for batch in loader: ...; break`
+bool takes_only_the_first(Node loop) {
+    return loop.op() == Op::ForEach && loop.body().children().back().is(Kind::Jump, Op::Break) &&
+           std::ranges::none_of(loop.body().subtree(), [](Node node) { return node.is(Kind::Jump, Op::Continue); });
+}
+
 void add_targets(Node target, std::vector<ir::Symbol>& into) {
     while (target.is(Kind::Index)) target = target.object();
     if (target.is(Kind::Name)) into.push_back(target.name());
@@ -182,6 +188,9 @@ void Summarizer::branch(Node node) {
         variables_.set(name.name(), named(add(TermKind::Bind, node.condition(), {variables_.get(name.name()), none}),
                                           name.name(), Op::Is));
     }
+    // `if not isinstance(ids, list): ids = ids.tolist()`
+    if (node.condition().is(Kind::Unary, Op::Not) && node.condition().value().positional(1).name() == "list")
+        narrow(node.condition().value());
     const auto [second, second_dead] = take(node.otherwise(), false);
     dead_ = first_dead && second_dead;
     if (first_dead == second_dead) {
@@ -237,6 +246,7 @@ void Summarizer::loop(Node node) {
     }
     if (node.op() == Op::ForEach) assign(node.target(), add(TermKind::Element, node.target(), {over}));
     test(node.condition());
+    if (takes_only_the_first(node)) open_guard({Guard::Once}, node);
     block(node.body());
     record_exit(state.at_continue);
     for (std::size_t i = 0; i < heads.size(); ++i) variables_.set(state.assigned[i], merge(node, state.at_continue[i]));

@@ -238,7 +238,8 @@ Value Evaluator::typed(const Value& given, const Unit& unit, TermId type, bool f
                           : given;
     if (given.kind == said.kind && !said.has(Trait::Uncertain))
         confirmed.traits -= {Trait::Uncertain, Trait::MaybeNumber, Trait::ModelOutput};
-    if (given.is_tensor() && said.is_sequence()) return given.has(Trait::ModelOutput) ? store_.list_of(given) : said;
+    if (given.is_tensor() && said.is_sequence())
+        return given.has(Trait::ModelOutput) && !store_.item(said).is(ValueKind::Number) ? store_.list_of(given) : said;
     return confirmed;
 }
 

@@ -8,3 +8,9 @@ def train(model, loader, device, pinned):
         model.to(device)
         x = x.to(device, non_blocking=pinned).to(torch.float16)
         model(x, y.to(torch.long)).to("cpu")
+
+
+def warm_up(model, loader):
+    for images, _ in loader:
+        model(images.to("cuda"))
+        break

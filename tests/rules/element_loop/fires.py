@@ -62,3 +62,12 @@ def scaled_elements(factor: torch.Tensor, n):
     values, out = torch.rand(n, device="cuda"), torch.empty(n, device="cuda")
     for i in range(n):  # expect
         out[i] = values[i] * factor
+
+
+class Sampler(torch.nn.Module):
+    def forward(self, mean: torch.Tensor):
+        return self.reparameterize(mean)
+
+    def reparameterize(self, mean):
+        for i in range(len(mean)):  # expect
+            mean[i, 0] += 1

@@ -61,3 +61,19 @@ def padded(pictures, pad, count):
     for i, row in enumerate(pictures):
         for j, picture in enumerate(row):
             out[i, j], masks[i, j] = pad(picture)
+
+
+def fuse_identity(weight: torch.Tensor, channels):
+    for i in range(channels):
+        weight[i, i, 1, 1] = 1
+
+
+def finished_rows(rows: torch.Tensor, count):
+    done = {}
+    for i in range(count):
+        done[i] = rows[i]
+    return done
+
+
+def levels(outputs: list[torch.Tensor], alphas: torch.Tensor):
+    return [(1 - alpha) ** 0.5 * output.flip(0) for output, alpha in zip(outputs, alphas)]

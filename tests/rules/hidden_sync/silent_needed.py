@@ -69,3 +69,35 @@ def train(policy_net, env, optimizer):
         for _ in range(200):
             env.step(act(policy_net, env.state(), False))
         optimizer.step()
+
+
+class Grouped(nn.Module):
+    def forward(self, counts: torch.Tensor, labels: torch.Tensor, tokens: torch.Tensor, steps):
+        self.groups = sum(1 for _ in (counts > 0).nonzero())
+        for i in range(len(labels)):
+            self.found.append(labels[i].unique().sum())
+        for i in range(steps):
+            words = tokens.roll(i).tolist()
+            for word in words:
+                self.seen.add(word)
+
+
+def unmask(tokens: torch.Tensor, keeps_going):
+    going = True
+    while going:
+        tokens = tokens - 1
+        remaining = (tokens > 0).any()
+        if not remaining:
+            tokens = tokens * 2
+        going = keeps_going(remaining)
+
+
+def first_word(ids):
+    if not isinstance(ids, list):
+        ids = list(as_list(ids))
+    return 1 if ids[0] > 0 else 0
+
+
+class Decoder(nn.Module):
+    def forward(self, ids: torch.Tensor):
+        return first_word(ids)

@@ -21,3 +21,9 @@ def parked(loader):
         y = y.cpu()  # Offload, to make room.
         z = z.cpu()
         print((y * 2).cuda(), (z * 2).cuda())
+
+
+def offsets(loader):
+    for image_sizes in loader:
+        image_sizes = image_sizes.cuda()
+        print(image_sizes.cpu().prod(-1).cumsum(0).cuda())

@@ -20,3 +20,7 @@ def make(n, values, array, dice, device):
 
 def draw(pool, device):
     return pool[torch.randint(0, 100, (8,))].to(device)
+
+
+def export_graph(model, device):
+    torch.onnx.export(model, torch.randn(1, 3, 224, 224).to(device), "model.onnx")

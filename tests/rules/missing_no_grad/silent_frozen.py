@@ -11,3 +11,10 @@ def encode(vae, loader):
     vae.eval()
     for x in loader:
         print(vae(x.cuda()))
+
+
+class Editor:
+    def embed(self, ids: torch.Tensor):
+        self.text_encoder.requires_grad_(False)
+        self.text_encoder.eval()
+        print(self.text_encoder(ids))

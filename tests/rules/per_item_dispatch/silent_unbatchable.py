@@ -118,3 +118,31 @@ class Pyramid(nn.Module):
             looked_up.append(table(row.clamp(min=0)))
         per_book = [logits[:, k].softmax(-1) for k in range(self.num_codebooks)]
         return projected, torch.stack(looked_up), torch.stack(per_book)
+
+
+def crops_made_earlier(decoder, codes: torch.Tensor, counts):
+    samples = [code[:, :n].unsqueeze(0) for code, n in zip(codes, counts)]
+    return [decoder(sample) for sample in samples]
+
+
+def seeded(model, images: torch.Tensor):
+    for i, image in enumerate(images):
+        seed = 42 + i
+        model(image[None], seed)
+
+
+def beside_host_data(times: torch.Tensor, width):
+    return torch.stack([torch.cartesian_prod(times[i], torch.arange(width)) for i in range(len(times))])
+
+
+def series(sigmas: torch.Tensor, order):
+    return torch.stack([sigmas[k].flip(0) for k in range(1, order)])
+
+
+def interleaved(packed: torch.Tensor, out: torch.Tensor, phases):
+    for i in range(phases):
+        out[:, i::phases] = packed >> i
+
+
+def log_validation(model, images: torch.Tensor):
+    return [model(image[None]) for image in images]

@@ -4,7 +4,6 @@ from transformers import PretrainedConfig
 
 
 class Config(PretrainedConfig):
-    model_type = "example"
     vocab_size: int = 50265
 
 

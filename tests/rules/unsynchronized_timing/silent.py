@@ -74,3 +74,10 @@ def waits_for_the_others():
     start = time.perf_counter()
     torch.distributed.barrier()
     print(time.perf_counter() - start)
+
+
+def draws(pipe, embeddings: torch.Tensor):
+    start = time.perf_counter()
+    picture = pipe(embeddings).images[0]
+    print(time.perf_counter() - start)
+    return picture

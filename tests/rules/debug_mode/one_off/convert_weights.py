@@ -1,0 +1,3 @@
+import os
+
+os.environ["CUDA_LAUNCH_BLOCKING"] = "1"
