@@ -110,6 +110,22 @@ bool initialises_for_later(const Facts& facts, Node call) {
            has_word(call.function_or_root().name().str(), "init initialize initialise setup create alloc allocate");
 }
 
+/// Whether the function is one trial of a benchmark, which a sweep over sizes or models runs.
+bool sets_up_a_trial(const Facts& facts, Node call) {
+    const Linked& linked = facts.linked();
+    const RegionRef cause = linked.regions[facts.region(call).index].warmth.cause;
+    const LoopHint hint = linked.index[cause].hint;
+    if (linked.index[cause].kind != RegionKind::Loop || hint == LoopHint::Batches || hint == LoopHint::Steps)
+        return false;
+    const Node function = call.function_or_root();
+    const bool is_setup = facts.does(call, Effect::Setup) && has_word(facts.source().path(), "bench benchmark perf");
+    const auto repeats_work = [&](Node node) {
+        return node.is(Kind::Loop) && call.precedes(node) && facts.effects(node).has(Effect::Launch);
+    };
+    return is_setup || is_named_as_benchmark(function) || is_timed_alone(facts, call) ||
+           (keeps_time(facts, function) && std::ranges::any_of(function.subtree(), repeats_work));
+}
+
 bool argument_differs(const Facts& facts, Node expression, int depth);
 
 bool parameter_differs(const Facts& facts, Node parameter, int depth) {
@@ -139,21 +155,6 @@ bool argument_differs(const Facts& facts, Node expression, int depth) {
 }
 
 }  // namespace
-
-bool sets_up_a_trial(const Facts& facts, Node call) {
-    const Linked& linked = facts.linked();
-    const RegionRef cause = linked.regions[facts.region(call).index].warmth.cause;
-    const LoopHint hint = linked.index[cause].hint;
-    if (linked.index[cause].kind != RegionKind::Loop || hint == LoopHint::Batches || hint == LoopHint::Steps)
-        return false;
-    const Node function = call.function_or_root();
-    const bool is_setup = facts.does(call, Effect::Setup) && has_word(facts.source().path(), "bench benchmark perf");
-    const auto repeats_work = [&](Node node) {
-        return node.is(Kind::Loop) && call.precedes(node) && facts.effects(node).has(Effect::Launch);
-    };
-    return is_setup || is_named_as_benchmark(function) || is_timed_alone(facts, call) ||
-           (keeps_time(facts, function) && std::ranges::any_of(function.subtree(), repeats_work));
-}
 
 std::vector<Acquisition> repeated_acquisitions(const Facts& facts, Effect effect) {
     std::vector<Acquisition> found;

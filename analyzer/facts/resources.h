@@ -19,9 +19,6 @@ struct Acquisition {
 /// loop is left out.
 std::vector<Acquisition> repeated_acquisitions(const Facts& facts, Effect effect);
 
-/// Whether a hot call prepares one trial of a benchmark, which a sweep over sizes or models runs.
-bool sets_up_a_trial(const Facts& facts, ir::Node call);
-
 /// Whether the operands of the call differ from one pass to the next, so that each makes a different thing.
 bool differs_each_pass(const Facts& facts, const Acquisition& acquisition);
 

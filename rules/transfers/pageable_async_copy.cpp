@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analyzer/facts/control.h"
-#include "analyzer/facts/resources.h"
 #include "analyzer/facts/storage.h"
 #include "rules/check.h"
 
@@ -62,8 +61,7 @@ bool runs_once(const Facts& facts, Node node, int level = 0) {
         if (does_more_than_copy(facts, loop) || facts.loop_kind(loop) == LoopKind::Batches) return false;
         node = loop;
     }
-    if (facts.is_hot(node)) return facts::sets_up_a_trial(facts, node);
-    if (level > max_levels) return false;
+    if (facts.is_hot(node) || level > max_levels) return false;
     const Node function = node.enclosing(Kind::Function);
     if (!function || function.name() == "main") return true;
     const std::vector<facts::Site> sites = facts::call_sites(facts, node);
