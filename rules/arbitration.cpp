@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "analyzer/facts/device/versions.h"
+#include "analyzer/facts/device/purpose.h"
 #include "analyzer/library/words.h"
 
 namespace gpucheck::rules {
@@ -43,18 +43,22 @@ bool explains(const Draft& cause, const Draft& other) {
     return is_one_of(cause, "GPU203") && is_one_of(other, "GPU201") && cause.node == other.node;
 }
 
-/// A kernel that is kept to be compared with a better one is slow on purpose.
-void excuse_baseline(const Facts& facts, Draft& draft) {
+/// A kernel that is kept to be compared with a better one is slow on purpose, and one that never runs costs nothing.
+void excuse_kernel(const Facts& facts, Draft& draft) {
     if (!draft.finding.rule->code.starts_with("GPU6")) return;
-    if (const Node later = facts::later_version(facts, draft.node.enclosing(Kind::Function)))
+    const Node kernel = draft.node.enclosing(Kind::Function);
+    if (const Node later = facts::later_version(facts, kernel)) {
         draft.level(Level::Note).because(later, "it seems to be kept for comparison with this version");
+    } else if (facts::is_left_over(facts, kernel)) {
+        draft.level(Level::Note).because(kernel, "nothing launches this kernel");
+    }
 }
 
 }  // namespace
 
 std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
     std::erase_if(drafts, [&](const Draft& draft) { return facts.summary().is_test && !matters_in_tests(draft); });
-    for (Draft& draft : drafts) excuse_baseline(facts, draft);
+    for (Draft& draft : drafts) excuse_kernel(facts, draft);
     const auto place = [](const Draft& draft) { return std::tuple(draft.finding.location, draft.finding.rule->code); };
     std::ranges::stable_sort(drafts, {}, place);
     std::vector<const Draft*> remedies;

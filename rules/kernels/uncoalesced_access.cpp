@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/device/kernel.h"
+#include "analyzer/facts/device/purpose.h"
 #include "fixers/kernel_launch.h"
 #include "rules/check.h"
 
@@ -13,8 +14,23 @@ using facts::Access;
 using facts::Axis;
 using facts::Kernel;
 
+/// Under `if (threadIdx.x < 8)` there is too little of a warp left for it to matter.
+bool is_for_few_threads(const Kernel& kernel, Node node) {
+    constexpr std::int64_t few = 8;
+    for (Node branch = node.enclosing(Kind::If); branch; branch = branch.enclosing(Kind::If)) {
+        const Node test = branch.condition();
+        if (!test.is(Kind::Binary, Op::Less) || !branch.body().contains(node)) continue;
+        const std::optional<facts::Polynomial> bound = kernel.number_at(test.right());
+        if (kernel.number_at(test.left()) == kernel.indices.builtin("threadIdx", "x") && bound &&
+            bound->constant().value_or(few + 1) <= few)
+            return true;
+    }
+    return false;
+}
+
 bool is_uncoalesced(const Kernel& kernel, const Access& access, Axis lanes) {
-    return kernel.is_global(access) && access.reach == facts::Reach::All && kernel.is_scattered(access, lanes);
+    return kernel.is_global(access) && access.reach == facts::Reach::All && kernel.is_scattered(access, lanes) &&
+           !is_for_few_threads(kernel, access.node);
 }
 
 bool asks_for_column_order(const Facts& facts) {
@@ -27,7 +43,8 @@ bool asks_for_column_order(const Facts& facts) {
 
 void check_uncoalesced_access(const Facts& facts, Report& report) {
     for (const Kernel& kernel : facts::analyze_kernels(facts)) {
-        if (kernel.has_single_lane() || asks_for_column_order(facts)) continue;
+        if (kernel.has_single_lane() || facts::launches_kernels(kernel.function) || asks_for_column_order(facts))
+            continue;
         const Access* first = nullptr;
         for (const Access& access : kernel.accesses) {
             if (is_uncoalesced(kernel, access, Axis::X) &&

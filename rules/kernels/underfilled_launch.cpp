@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/device/kernel.h"
+#include "analyzer/facts/device/purpose.h"
 #include "analyzer/facts/naming.h"
 #include "fixers/kernel_launch.h"
 #include "rules/check.h"
@@ -35,8 +36,7 @@ bool runs_through_data(const Kernel& kernel, const DeviceLoop& loop) {
 }
 
 const DeviceLoop* serial_loop(const Kernel& kernel, const KernelLaunch& launch) {
-    // A kernel that launches others only hands out the work.
-    if (std::ranges::any_of(kernel.function.subtree(), [](Node node) { return node.is(Kind::Launch); })) return nullptr;
+    if (facts::launches_kernels(kernel.function)) return nullptr;
     const bool is_one_block = launch.grid.total() == 1;
     const bool is_narrow =
         facts::fold(Op::Multiply, launch.grid.total().value_or(warp), launch.block.total().value_or(warp))

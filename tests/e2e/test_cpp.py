@@ -215,6 +215,24 @@ def test_a_kernel_kept_for_comparison_gets_a_note(write, findings, first, second
 
 
 @pytest.mark.parametrize(
+    ("choice", "level"),
+    [("switch (n) { case 1: go1(x, n); break; case 2: go2(x, n); }", "note"), ("go1(x, n); go2(x, n);", "warning")],
+)
+def test_so_does_one_whose_launcher_has_a_later_version(write, findings, choice, level):
+    launchers = [f"void go{n}(float* x, int n) {{ {LAUNCH.format(name)} }}\n" for n, name in [(1, "rows"), (2, "flat")]]
+    kernels = STRIDED.format("rows") + UNIT.format("flat")
+    write("a.cu", kernels + "".join(launchers) + f"void run(float* x, int n) {{ {choice} }}\n")
+    assert [found["level"] for found in findings()] == [level]
+
+
+@pytest.mark.parametrize(("use", "level"), [("", "note"), ("void* handle = (void*)rows;", "warning")])
+def test_so_does_one_that_is_left_over(write, findings, use, level):
+    kernels = STRIDED.format("rows") + UNIT.format("flat")
+    write("a.cu", kernels + f"void run(float* x, int n) {{ {use} {LAUNCH.format('flat')} }}\n")
+    assert [found["level"] for found in findings()] == [level]
+
+
+@pytest.mark.parametrize(
     ("caller", "level"),
     [
         ("int main() { send(0, 0); }", "note"),

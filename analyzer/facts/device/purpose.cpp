@@ -1,9 +1,10 @@
-#include "analyzer/facts/device/versions.h"
+#include "analyzer/facts/device/purpose.h"
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <string>
+#include <utility>
 
 #include "analyzer/facts/device/launches.h"
 #include "analyzer/facts/device/types.h"
@@ -57,12 +58,28 @@ bool are_stages(const std::vector<KernelLaunch>& first, const std::vector<Kernel
     });
 }
 
-}  // namespace
+/// `forward2` for `forward1`, where one branch chooses between the two.
+Node later_launcher(const Facts& facts, Node launcher) {
+    const auto stem_of = [](Node function) {
+        const std::string_view name = function.name().str();
+        return name.substr(0, name.find_last_not_of("0123456789") + 1);
+    };
+    const auto order = [](Node function) { return std::pair(function.name().str().size(), function.name().str()); };
+    if (stem_of(launcher) == launcher.name().str()) return {};
+    for (const Site& site : call_sites(facts, launcher.body())) {
+        for (const Node call : site.node.function_or_root().subtree()) {
+            if (!call.is(ir::Kind::Call) || stem_of(call.callee()) != stem_of(launcher)) continue;
+            const Definition other = site.facts->callee(call);
+            if (other.facts == &facts && order(other.function) > order(launcher) && exclusive(call, site.node))
+                return other.function;
+        }
+    }
+    return {};
+}
 
-Node later_version(const Facts& facts, Node kernel) {
+Node later_kernel(const Facts& facts, Node kernel, const std::vector<KernelLaunch>& launches) {
     const Name own = read_name(kernel.name().str());
-    if (!is_kernel(facts, kernel) || own.stem.empty() || (!own.is_baseline && own.number == 0)) return {};
-    const std::vector<KernelLaunch> launches = launches_of(facts, kernel);
+    if (own.stem.empty() || (!own.is_baseline && own.number == 0)) return {};
     const auto improves = [&](Node other) {
         const Name name = read_name(other.name().str());
         const bool follows = own.is_baseline ? !name.is_baseline && name.stem.find(own.stem) != std::string::npos
@@ -74,6 +91,34 @@ Node later_version(const Facts& facts, Node kernel) {
     const std::vector<Node>& functions = facts.all(ir::Kind::Function);
     const auto found = std::ranges::find_if(functions, improves);
     return found == functions.end() ? Node() : *found;
+}
+
+}  // namespace
+
+Node later_version(const Facts& facts, Node kernel) {
+    if (!is_kernel(facts, kernel)) return {};
+    const std::vector<KernelLaunch> launches = launches_of(facts, kernel);
+    if (const Node later = later_kernel(facts, kernel, launches)) return later;
+    Node later;
+    for (const KernelLaunch& launch : launches) {
+        later = launch.site.facts == &facts ? later_launcher(facts, launch.site.node.enclosing(ir::Kind::Function))
+                                            : Node();
+        if (!later) break;
+    }
+    return later;
+}
+
+bool is_left_over(const Facts& facts, Node kernel) {
+    // What a header offers, or a file of kernels alone, is launched by code that may not be at hand.
+    const std::string& path = facts.source().path();
+    if (!path.ends_with(".cu") || !is_kernel(facts, kernel) || facts.all(ir::Kind::Launch).empty()) return false;
+    const std::string_view text = facts.source().text();
+    const std::string_view name = kernel.name().str();
+    return text.find(name) == text.rfind(name) && facts.callers(kernel.body()).empty();
+}
+
+bool launches_kernels(Node kernel) {
+    return std::ranges::any_of(kernel.subtree(), [](Node node) { return node.is(ir::Kind::Launch); });
 }
 
 }  // namespace gpucheck::facts
