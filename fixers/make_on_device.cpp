@@ -117,8 +117,12 @@ bool is_sparse_view(Node step) {
     const auto has_bound = [](Node slice) {
         return slice.is(Kind::Slice) && (slice.child(0) || slice.child(1) || slice.child(2));
     };
-    return std::ranges::any_of(step.indices(), has_bound) ||
-           library::lists("expand expand_as broadcast_to unfold diagonal narrow as_strided",
+    const auto picks_column = [&](Node key) {
+        return key != step.indices()[0] && !key.is(Kind::Slice) && !key.is(Kind::Literal, Op::Null) &&
+               !key.is(Kind::Literal, Op::Ellipsis);
+    };
+    return std::ranges::any_of(step.indices(), has_bound) || std::ranges::any_of(step.indices(), picks_column) ||
+           library::lists("expand expand_as broadcast_to unfold diagonal narrow select as_strided",
                           step.callee().name().str());
 }
 
