@@ -247,7 +247,7 @@ private:
         for (const Element& source : elements) {
             text += std::string(facts_->source().text({copied, source.node.span().begin})) + visited(source);
             copied = source.node.span().end;
-            const int rank = facts_->value(source.tensor).rank;
+            const std::int8_t rank = facts_->value(source.tensor).rank;
             is_proven = is_proven && (ir::same_code(source.tensor, target.tensor)
                                           ? value_ != source.node
                                           : rank >= 0 && rank == facts_->value(target.tensor).rank &&

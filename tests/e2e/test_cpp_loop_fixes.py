@@ -75,7 +75,11 @@ LIBTORCH_CASES = {
 THRUST_CASES = {
     "reads": ("safe", f"{EACH} total += d[i];", "thrust::host_vector<float> d_on_host = d;"),
     "recurrence": ("safe", "for (int i = 1; i < n; ++i) d[i] = d[i - 1] * 0.5f + i;", "d = d_on_host;"),
-    "stops early": ("unsafe", f"{EACH} {{\n        if (d[i] > m) break;\n        total += 1;\n    }}", "d_on_host[i] > m"),
+    "stops early": (
+        "unsafe",
+        f"{EACH} {{\n        if (d[i] > m) break;\n        total += 1;\n    }}",
+        "d_on_host[i] > m",
+    ),
     "scratch vector": (
         "safe",
         """for (int step = 0; step < 100; ++step) {
