@@ -181,3 +181,11 @@ def test_switches_go_after_the_imports(fixed, root):
     assert after.index("import torchvision") < after.index("cudnn.benchmark = True") < after.index("resnet18")
     assert 'set_float32_matmul_precision("high")' in after
     assert "fused=True" in after
+
+
+def test_a_column_stays_packed_as_its_upload_left_it(fixed):
+    code = """
+        import torch
+        column = torch.arange(6).view(2, 3)[:, 0].cuda()
+    """
+    assert 'device="cuda").view(2, 3)[:, 0].contiguous()' in fixed("a.py", "GPU202", code)

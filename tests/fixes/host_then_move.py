@@ -41,6 +41,3 @@ def run():
 # unsafe: cut to whole numbers after the move
 def run():
     return torch.linspace(0, 10, 5).to(device).long()
-# safe: a column is packed
-def run():
-    return torch.arange(6).view(2, 3)[:, 0].to(device).is_contiguous()
