@@ -29,9 +29,9 @@ void Header::read_from(std::string list) {
     written_ = {{loop_.target(), loop_.iterable()}};
 }
 
-void Header::rename(Node iterable, std::string variable) {
-    require(std::ranges::any_of(written_, [&](const auto& pair) { return pair.second == iterable; }));
+bool Header::rename(Node iterable, std::string variable) {
     renamed_[iterable.id().index] = std::move(variable);
+    return std::ranges::any_of(written_, [&](const auto& pair) { return pair.second == iterable; });
 }
 
 Change Header::rewrite(const Script& script, const std::function<bool(Node)>& is_needed) const {

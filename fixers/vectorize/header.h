@@ -22,8 +22,8 @@ public:
     }
     /// Takes the items from a list that holds them all.
     void read_from(std::string list);
-    /// Runs over a variable in place of one of the sequences that are written.
-    void rename(ir::Node iterable, std::string variable);
+    /// Runs over a variable in place of one of the sequences that are written. False if it is not one of them.
+    bool rename(ir::Node iterable, std::string variable);
     /// Rewrites the header with those, and without the variables that `is_needed` rejects.
     Change rewrite(const Script& script, const std::function<bool(ir::Node)>& is_needed) const;
 

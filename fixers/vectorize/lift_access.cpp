@@ -146,6 +146,7 @@ Lifted Lifter::lift_access(Ref load, bool is_target) {
         return lift_windows(access, load);
     }
     Lifted base = lift_base(access.base);
+    const bool was_merged = base.is_merged;
     const bool stays_merged =
         base.is_merged && is_everything(access.subscripts[0]) && std::ranges::none_of(access.subscripts, &Expr::varies);
     if (base.is_merged) {
@@ -155,7 +156,10 @@ Lifted Lifter::lift_access(Ref load, bool is_target) {
         base.is_merged = false;
     }
     base = permuted(base, members(base.axes()));
-    if (std::ranges::any_of(access.subscripts, &Expr::varies) && !base.dims.empty()) base = named(base, "rows");
+    if (std::ranges::any_of(access.subscripts, &Expr::varies) && !base.dims.empty()) {
+        base = named(base, "rows");
+        if (!was_merged && !in_vmap_ && names_values) scope.computed[access.base] = base;
+    }
     std::vector<Subscript> subscripts = classify(access, base);
 
     std::vector<Lifted> indices;

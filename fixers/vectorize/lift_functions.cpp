@@ -25,8 +25,22 @@ std::string argument_text(Ref operand, const Code& code) {
 
 bool is_leaf(Ref expr) {
     return expr->is(Form::Index) || expr->is(Form::Model) || expr->is(Form::Unknown) ||
- (expr->is(Form::Attribute) && expr->flag) || (expr->is(Form::Load) && !expr->parts[0]->varies()) ||
+           (expr->is(Form::Attribute) && expr->flag) || (expr->is(Form::Load) && !expr->parts[0]->varies()) ||
            (expr->is(Form::Load) && std::ranges::any_of(expr->rest(1), &Expr::varies));
+}
+
+/// `(matrix - row).norm(dim=1)`, which for all rows at once holds a copy of the matrix for each.
+bool reduces_row_against_matrix(Ref call) {
+    if (call->operation == nullptr || call->operation->batching != Batching::Reduce ||
+        call->operand(static_cast<std::size_t>(call->operation->dim_position), "dim") == nullptr)
+        return false;
+    const auto is_matrix = [](Ref part) {
+        return part->is(Form::Outside) && part->type.is_tensor() && !part->type.rank.is(0) && !part->type.rank.is(1);
+    };
+    return contains(call, [&](Ref part) {
+        return part->is(Form::Binary) && part->op != ir::Op::MatMul && part->varies() &&
+               std::ranges::any_of(part->parts, is_matrix);
+    });
 }
 
 bool is_batch_of_one(Ref expr) {
@@ -125,7 +139,8 @@ Lifted Lifter::lift_model(Ref model) {
     };
     const bool works_on_last = is_linear || (model->text == "torch.nn.Sequential" && values.size() == 1 &&
                                              has_only_dense_layers(nest_->facts(), model->parts[0]->node));
-    const bool is_direct = (works_on_last && !first.rank.is(0)) || (!model->flag && std::ranges::all_of(values, is_batch));
+    const bool is_direct =
+        (works_on_last && !first.rank.is(0)) || (!model->flag && std::ranges::all_of(values, is_batch));
     std::vector<std::string> texts;
     std::vector<std::string> mapped;
     for (std::size_t at = 0; at < values.size(); ++at) {
@@ -174,8 +189,10 @@ Lifted Lifter::lift_mapped(Ref expr) {
     need_passes(expr->axes);
     Refs leaves;
     walk(expr, [&](Ref part) {
-        if (part->varies() && is_leaf(part)) leaves.push_back(part);
-        return part->varies() && !is_leaf(part);
+        const bool is_given = is_leaf(part) || (part->type.is_tensor() && scope.computed.contains(part));
+        if (part->varies() && is_given) leaves.push_back(part);
+        needs_large_temporary = needs_large_temporary || (!is_given && reduces_row_against_matrix(part));
+        return part->varies() && !is_given;
     });
     const std::map<Ref, Lifted> given_before = given_;
     std::vector<Lifted> arguments;

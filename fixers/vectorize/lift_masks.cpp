@@ -135,15 +135,21 @@ Lifted Lifter::divided_by_size(const Lifted& sums, Ref mask) {
 
 /// `row[i] = number`, on a row that the pass has made.
 Lifted Lifter::lift_fill(Ref call) {
-    require(call->parts.size() == 4 && call->parts[2]->is(Form::Index) && !in_vmap_);
-    const Ref counter = call->parts[2];
-    const auto least = bound_of(*nest_, counter, false);
-    const Dims axes = members(physical(counter->axes));
-    const Lifted rows = unmerged(lift_part(call->parts[0]));
-    require(least && nest_->surroundings->is_nonnegative(*least) && rows.dims == axes && rows.rank.is(1));
-    const Lifted positions = on_side_of(lift_under(counter, {}), call->parts[0]);
+    require(call->parts.size() == 4 && call->parts[1]->integer() == 0 && call->parts[2]->type.rank.is(0) && !in_vmap_);
+    const Ref subscript = call->parts[2];
+    const Dims axes = members(physical(call->axes));
+    require(axes.size() == 1 && subscript->varies() && call->parts[0]->type.rank.is(1));
+    Lifted rows = spread(unmerged(lift_part(call->parts[0])), axes);
+    Code positions = lift_index(subscript).code;
+    // `scatter` does not count from the end.
+    const auto least = bound_of(*nest_, subscript, false);
+    if (!least || !nest_->surroundings->is_nonnegative(*least)) {
+        rows = named(rows, "rows");
+        positions = binary_code(Op::Modulo, positions, rows.code.member("shape").index({"1"}));
+        positions = positions.method("to", {rows.code.member("device").text});
+    }
     return rows.with(
-        rows.code.method("scatter", {"1", positions.code.index({":", "None"}).text, plain(call->parts[3]).text}));
+        rows.code.method("scatter", {"1", positions.index({":", "None"}).text, plain(call->parts[3]).text}));
 }
 
 }  // namespace gpucheck::fixers

@@ -35,11 +35,11 @@ Code Lifter::print_call(Ref call, const std::vector<Code>& operands) {
 
 Code Lifter::print_made(Ref list) {
     const Made& made = nest_->made.at(list);
-    if (made.replaces) require(!is_bound(nest_->loop(), "list"));
+    require(!made.code.starts_with("list(") || !is_bound(nest_->loop(), "list"));
     if (const auto found = nest_->caveats.find(list); found != nest_->caveats.end())
         script_->assumptions.insert(found->second);
     const std::string code = made.source != nullptr ? "[" + made.code + plain(made.source).text + "]" : made.code;
-    const std::string name = script_->new_name(list->text);
+    const std::string name = script_->new_name(made.stem);
     preamble.push_back(name + " = " + code);
     return {spelled_[list] = name};
 }
@@ -56,6 +56,7 @@ Code Lifter::plain(Ref expr) {
     if (const auto found = spelled_.find(expr); found != spelled_.end()) return {found->second};
     if (const auto found = given_.find(expr); found != given_.end() && found->second.dims.empty())
         return found->second.code;
+    if (nest_->made.contains(expr)) return print_made(expr);
     require(!expr->varies());
     const auto part = [&](std::size_t position) { return plain(expr->parts[position]); };
     const auto all_parts = [&] {
@@ -64,7 +65,7 @@ Code Lifter::plain(Ref expr) {
         return codes;
     };
     switch (expr->form) {
-    case Form::Outside: return nest_->made.contains(expr) ? print_made(expr) : Code{expr->text};
+    case Form::Outside: return {expr->text};
     case Form::Constant:
         return {expr->text, expr->text.starts_with('-')
                                 ? Precedence::Unary

@@ -28,6 +28,8 @@ namespace {
 
 bool is_model(Ref expr) { return expr->is(Form::Model); }
 
+bool reduces(Ref expr) { return expr->operation != nullptr && expr->operation->batching == Batching::Reduce; }
+
 bool does_work(Ref expr) {
     return expr->varies() &&
            (is_model(expr) ||
@@ -99,8 +101,9 @@ public:
         if (lifter_.needs_large_temporary) script_.assumptions.emplace(large_temporary);
         for (const auto& [list, made] : nest_->made) {
             if (!made.replaces) continue;
-            require(preparation_.items().empty());
-            header_.rename(made.replaces, lifter_.plain(list).text);
+            // A tensor may be computed twice. What gives a list may have effects.
+            const bool is_renamed = header_.rename(made.replaces, lifter_.plain(list).text);
+            require(list->type.is_tensor() || (is_renamed && preparation_.items().empty()));
         }
 
         require(std::ranges::all_of(reused_, [&](Node variable) { return is_dead(variable); }));
@@ -308,7 +311,7 @@ private:
             require(value->is(Form::Read) || dims.size() == 1);
             const Lifted all = lifter_.spread(lifter_.unmerged(lifter_.lift_into(lifted, {.shows_dtype = true})), dims);
             // A large temporary must at least not be kept.
-            require(!lifter_.needs_large_temporary || all.rank.is(0) || all.rank.is(1));
+            require(!lifter_.needs_large_temporary || contains(value, reduces));
             const Code source =
                 !value->is(Form::Read) && is_always_downloaded(value) ? all.code.method("cpu") : all.code;
             hoisted_[value] = lookup(node, value, source.method(value->is(Form::Read) ? "tolist" : "unbind"), dims);

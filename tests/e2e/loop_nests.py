@@ -48,6 +48,7 @@ WINDOWS = ["a[i:i + 2, j:j + 2].sum()", "a[i - 1:i + 2, j - 1:j + 2].max()", "(b
 HEADERS = [
     "i in index.tolist()",
     "i in order[1:]",
+    "i in index.abs().clamp(max=n - 1)",
     "i, other in zip(order, order[1:] + order[:1])",
     "i, other in pairs",
     "other, i in enumerate(range(1, n))",
@@ -141,11 +142,11 @@ class Nest:
 
     def several_lines(self, target):
         """A row that is changed in place, a loop over constants, or two stores that may meet."""
-        change = self.pick("row[i] = 9", "row[row > 1] = 0", "row.clamp_(min=0)", "row += 1", "row[0] = y[i]")
+        change = self.pick("row[i] = 9", "row[index[i]] = 9", "row[row > 1] = 0", "row.clamp_(min=0)", "row += 1", "row[0] = y[i]")
         alias = self.pick("row", "row", "row", "part_of_row")
         use = self.pick(f"{target} = {alias}.sum()", f"items.append({alias}.sum().item())")
         return self.pick(
-            ["row = x * x[i]", *["part_of_row = row[:2]"] * (alias != "row"), change, use],
+            [self.pick("row = x * x[i]", "row = x * 2"), *["part_of_row = row[:2]"] * (alias != "row"), change, use],
             ["for d in (-1, 0, 1):", "    if d == 0:", "        continue", f"    {target} += x[(i + d) % n] * d"],
             ["near = max(i + c - 1, 0)", "if near < n:", f"    {target} += x[near] * near"],
             ["out[index[i]] = 1", f"out[{self.row()}] = {self.pick(1, 1, 2)}"],

@@ -47,8 +47,9 @@ struct Site {
     bool is_conditional = false;
 };
 
-/// A list that a rewrite must make first, so that it can go through the items of a loop by their positions.
+/// A list or tensor that a rewrite must make first, so that it can go through the items of a loop by their positions.
 struct Made {
+    std::string stem;      ///< Of its name.
     std::string code;      ///< If there is a `source`, what stands before it in a comprehension.
     Ref source = nullptr;  ///< The list that it is one column of.
     ir::Node replaces;     ///< The iterable that it holds, which must be evaluated once.
@@ -79,7 +80,7 @@ struct Nest {
     std::map<Ref, std::string> caveats;  ///< What is assumed only by a rewrite that computes the expression.
     /// The loops round each reduction that raises on an empty row. With no pass of one, the loop never came to it.
     std::map<Ref, AxisSet> needs_elements;
-    std::map<Ref, Made> made;  ///< By the Outside that stands for each, whose text is a name to give it.
+    std::map<Ref, Made> made;  ///< By the expression that stands for each.
     Refs evaluated;            ///< The networks on which every pass calls `eval()`.
     bool draws = false;        ///< It takes random numbers.
     bool is_whole = true;      ///< The stores and outcomes are all that the loop does.

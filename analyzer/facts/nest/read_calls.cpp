@@ -207,13 +207,14 @@ Ref Reader::library_call(Node node, std::string owner, std::string name, Refs op
                          !api->tags.has({Tag::InPlace, Tag::Freezes, Tag::Callback}) && !name.ends_with('_') &&
                          api->result != library::Result::Unknown && api->result != library::Result::Nothing;
     if (!is_pure) return obscure_call(node);
-    if (any_varies(operands) || in_helper()) return unknown(node);
-    const Known known = nest_->surroundings->describe(node);
+    if (any_varies(operands)) return unknown(node);
+    const Type type = in_helper() ? unknown(node)->type : nest_->surroundings->describe(node).type;
+    if (in_helper() && !type.is_tensor()) return unknown(node);
     return pool_->make({.form = Form::Call,
                         .parts = std::move(operands),
                         .text = std::move(name),
                         .owner = std::move(owner),
-                        .type = known.type});
+                        .type = type});
 }
 
 Ref Reader::builtin_call(Node node, std::string_view name, Refs operands) {

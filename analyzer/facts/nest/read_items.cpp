@@ -25,6 +25,8 @@ bool is_lazy(const facts::Facts& facts, Node iterable) {
            std::ranges::any_of(facts.callee(source).function.subtree(), yields);
 }
 
+bool is_one_line(Node node) { return node.text().find_first_of("\r\n") == std::string_view::npos; }
+
 bool is_subscript(Node use) { return use.parent().is(Kind::Index) && use.parent().object() != use; }
 
 /// What a loop's variable holds if that is a number: its sort, or Unknown if only its use as a subscript suggests one.
@@ -38,7 +40,8 @@ std::optional<Sort> number_in(const facts::Facts& facts, Node variable) {
     const auto picks_from_tensor = [&](Node use) {
         return is_subscript(use) && facts.value(use.parent().object()).is_tensor();
     };
-    if (value.is(ValueKind::Unknown) && std::ranges::any_of(facts.uses(variable), picks_from_tensor))
+    if ((value.is(ValueKind::Unknown) || value.is(ValueKind::Number)) &&
+        std::ranges::any_of(facts.uses(variable), picks_from_tensor))
         return Sort::Unknown;
     return std::nullopt;
 }
@@ -59,6 +62,7 @@ Ref Reader::made_list(const std::string& stem, Sort item, Node iterable, Made ho
     Known known{.identity = own, .type = {Sort::List}, .shape = own, .item = item, .may_have_gradient = false};
     if (how.source != nullptr) known.sizes = {pool_->canonical(pool_->size(how.source, 0))};
     const Ref list = pool_->outside(stem, known, iterable, number);
+    how.stem = stem;
     nest_->made[list] = std::move(how);
     return list;
 }
@@ -87,8 +91,7 @@ std::optional<Reader::Items> Reader::items_of_numbers(Node iterable, Node patter
     // The inputs of a network are made from the items as they are.
     const bool is_prepared = !is_variable && facts().effects(nest_->loop()).has(facts::Effect::RunsModel);
     if (!holds_numbers || is_prepared || (!value.is_sequence() && !value.is(ValueKind::Unknown)) ||
-        (is_variable && !unpacks) || is_lazy(facts(), iterable) || in_helper() || open_ != 0 ||
-        iterable.text().find_first_of("\r\n") != std::string_view::npos)
+        (is_variable && !unpacks) || is_lazy(facts(), iterable) || in_helper() || open_ != 0 || !is_one_line(iterable))
         return std::nullopt;
 
     const std::string text(iterable.text());
@@ -155,6 +158,12 @@ std::optional<Reader::Items> Reader::items_of(Node iterable, Node pattern, Ref p
     const bool is_indexable =
         all->type.is_tensor() || is_array(all) || (all->type.sort == Sort::List && all->is(Form::Outside));
     if (!is_indexable || all->is(Form::Unknown) || is_lazy(facts(), iterable)) return Items{unknown({}), {unknown({})}};
+    const bool is_computed = all->is(Form::Call) && !unbinds && !splits && open_ == 0 && !in_helper() &&
+                             !nest_->loop().has(ir::Flag::Synthetic) && is_one_line(iterable);
+    if (is_computed)
+        nest_->made[all] = {.stem = pattern.is(Kind::Name) ? std::string(pattern.text()) + "_values" : "items",
+                            .code = std::string(iterable.text()),
+                            .replaces = iterable};
     const Ref item = load(all, {position});
     return Items{splits ? pool_->call("", "unsqueeze", {item, pool_->integer(0)}) : item, {pool_->size(all, 0)}};
 }

@@ -219,11 +219,15 @@ bool Reader::fill_temporary(Node target, Ref value) {
     const Ref tensor = evaluate(target.object());
     const Ref subscript = evaluate(target.indices()[0]);
     const auto is_carried = [](Ref part) { return part->is(Form::Carried); };
-    if (!tensor->type.is_tensor() || is_view(tensor) || !tensor->varies() || contains(tensor, is_carried)) return false;
+    if (!tensor->type.is_tensor() || is_view(tensor) || (!tensor->varies() && !subscript->varies()) ||
+        contains(tensor, is_carried))
+        return false;
     Ref filled = nullptr;
     if (is_mask(subscript) && subscript->type.rank == tensor->type.rank)
         filled = pool_->call("", "masked_fill", {tensor, subscript, value});
-    if (subscript->is(Form::Index)) filled = pool_->call("", "index_fill", {tensor, pool_->integer(0), subscript, value});
+    const bool picks_one = subscript->varies() && !is_mask(subscript) && subscript->type.rank.is(0) &&
+                           (subscript->type.is_tensor() || subscript->type.sort == Sort::Int);
+    if (picks_one) filled = pool_->call("", "index_fill", {tensor, pool_->integer(0), subscript, value});
     if (filled != nullptr) found->second.value = filled;
     return filled != nullptr;
 }
@@ -242,10 +246,9 @@ void Reader::assign(Node target, Ref value, bool is_owned) {
     }
     const ir::Nodes names = target.children();
     const bool is_pair = value->operation != nullptr && value->type.sort == Sort::Other && names.size() == 2;
-    const bool unpacks =
-        (value->is(Form::Tuple) && value->op != Op::Dict && value->parts.size() == names.size()) ||
-        value->type.is_tensor() || is_pair || value->is(Form::Model, Op::Tuple) ||
-        (value->is(Form::Read) && value->text == "tolist" && value->parts[0]->type.rank.is(1));
+    const bool unpacks = (value->is(Form::Tuple) && value->op != Op::Dict && value->parts.size() == names.size()) ||
+                         value->type.is_tensor() || is_pair || value->is(Form::Model, Op::Tuple) ||
+                         (value->is(Form::Read) && value->text == "tolist" && value->parts[0]->type.rank.is(1));
     const bool is_plain =
         target.is(Kind::Collection) && std::ranges::none_of(names, [](Node name) { return name.is(Kind::Splat); });
     if (!is_plain) nest_->is_whole = false;

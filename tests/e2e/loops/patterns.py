@@ -320,3 +320,31 @@ def windows(series, size):
 
 def check_windows():
     return windows(torch.rand(44, device=device), 10)
+
+
+def brier(probs, labels):
+    total = 0.0
+    for i in range(len(labels)):
+        wanted = torch.zeros(5, device=device)
+        wanted[labels[i]] = 1.0
+        total += ((probs[i] - wanted) ** 2).sum().item()
+    return total
+
+
+def check_brier():
+    return brier(torch.rand(20, 5, device=device), (torch.rand(20, device=device) * 9 - 4).long())
+
+
+def ramp(row):
+    return (row * torch.linspace(0, 1, 5, device=device)).sum()
+
+
+def ramped(x):
+    out = torch.zeros(len(x), device=x.device)
+    for i in x[:, 0].argsort():
+        out[i] += ramp(x[i])
+    return out
+
+
+def check_ramped():
+    return ramped(torch.rand(20, 5, device=device))
