@@ -231,7 +231,9 @@ private:
         const bool adds = store.op == Op::Add || store.op == Op::Subtract;
         require(store.value->type.sort != Sort::List && store.value->type.sort != Sort::Other);
         if (store.op == Op::None) {
-            require((store.value->axes & repeated) == 0 && (!collides || !store.value->varies()));
+            // An element that is set twice would pass its gradient on twice.
+            require((store.value->axes & repeated) == 0 &&
+                    (!collides || (!store.value->varies() && !may_have_gradient(store.value))));
             require((summed & lifter_->physical(repeated) & ~repeated) == 0 &&
                     (summed == 0 || lifter_->scope.counters.empty()));
             lifter_->need_passes(summed);

@@ -114,6 +114,11 @@ bool mentions_mps(const Nest& nest) {
     return text.find("\"mps\"") != std::string_view::npos || text.find("'mps'") != std::string_view::npos;
 }
 
+bool shares_gradient_at_ties(Ref expr) {
+    return (expr->calls("max") || expr->calls("min")) && expr->operation != nullptr && expr->parts.size() == 1 &&
+           may_have_gradient(expr);
+}
+
 bool may_be_large(Ref number) {
     std::set<DType> found;
     bool is_uncalled = false;

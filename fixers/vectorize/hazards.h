@@ -38,6 +38,9 @@ bool is_in_range(nest::Nest& nest, nest::Ref base, int dim, nest::Ref subscript)
 /// Whether a guard may be there to keep a counter in range, or to skip a value that is missing.
 bool tests_counter(nest::Ref guard);
 
+/// Whether it is `x.max()` or `x.min()` with a gradient, which under `torch.vmap` would go to one of equal elements.
+bool shares_gradient_at_ties(nest::Ref expr);
+
 /// Whether an operation itself, apart from its operands, has a finite gradient for any input.
 bool has_finite_gradient(nest::Ref expr);
 

@@ -85,7 +85,9 @@ Lifted Lifter::lift_call(Ref call) {
             require(!operand->varies() || operand->type.is_tensor());
             operands.push_back(lift_part(operand).code);
         }
-        return {.code = print_call(call, operands), .rank = call->type.rank};
+        Expr renamed = *call;
+        if (shares_gradient_at_ties(call)) renamed.text = "a" + call->text;
+        return {.code = print_call(&renamed, operands), .rank = call->type.rank};
     }
     switch (call->operation->batching) {
     case Batching::Reduce:

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analyzer/library/words.h"
+#include "fixers/vectorize/hazards.h"
 #include "fixers/vectorize/lifter.h"
 
 namespace gpucheck::fixers {
@@ -26,7 +27,7 @@ std::string argument_text(Ref operand, const Code& code) {
 bool is_leaf(Ref expr) {
     return expr->is(Form::Index) || expr->is(Form::Model) || expr->is(Form::Unknown) ||
            (expr->is(Form::Attribute) && expr->flag) || (expr->is(Form::Load) && !expr->parts[0]->varies()) ||
-           (expr->is(Form::Load) && std::ranges::any_of(expr->rest(1), &Expr::varies));
+           (expr->is(Form::Load) && std::ranges::any_of(expr->parts | std::views::drop(1), &Expr::varies));
 }
 
 /// `(matrix - row).norm(dim=1)`, which for all rows at once holds a copy of the matrix for each.
@@ -107,7 +108,9 @@ std::optional<Code> Lifter::helper_as_written(Ref helper, const std::vector<Lift
 Lifted Lifter::lift_helper(Ref helper) {
     const Refs operands = helper->rest(1);
     if (!std::ranges::all_of(
-            operands, [](Ref each) { return !each->varies() || (each->type.is_tensor() && !each->is(Form::Unknown)); }))
+            operands,
+            [](Ref each) { return !each->varies() || (each->type.is_tensor() && !each->is(Form::Unknown)); }) ||
+        (in_vmap_ && contains(helper->parts[0], shares_gradient_at_ties)))
         return lift(helper->parts[0]);
     std::vector<Lifted> arguments;
     std::vector<std::string> texts;

@@ -1,6 +1,7 @@
 """A seeded generator of loop nests over tensors, each with a function that calls it on awkward inputs."""
 
 import random
+import re
 import subprocess
 from dataclasses import dataclass, field
 
@@ -142,7 +143,9 @@ class Nest:
 
     def several_lines(self, target):
         """A row that is changed in place, a loop over constants, or two stores that may meet."""
-        change = self.pick("row[i] = 9", "row[index[i]] = 9", "row[row > 1] = 0", "row.clamp_(min=0)", "row += 1", "row[0] = y[i]")
+        change = self.pick(
+            "row[i] = 9", "row[index[i]] = 9", "row[row > 1] = 0", "row.clamp_(min=0)", "row += 1", "row[0] = y[i]"
+        )
         alias = self.pick("row", "row", "row", "part_of_row")
         use = self.pick(f"{target} = {alias}.sum()", f"items.append({alias}.sum().item())")
         return self.pick(
@@ -194,8 +197,8 @@ class Nest:
         kind = self.pick("", ": torch.Tensor")
         return [f"def {name}(x{kind}, y{kind}, a{kind}, b{kind}, w{kind}, index{kind}, c):", *indented(body)]
 
-    def call(self, name, is_visible):
-        n, m = self.pick((4, 4), (4, 4), (5, 3), (3, 5), (1, 1), (0, 2), (2, 0))
+    def call(self, name, is_visible, needs_columns):
+        n, m = self.pick((4, 4), (4, 4), (5, 3), (3, 5), (1, 1), (0, 2), (2, 1 if needs_columns else 0))
         dtype = self.pick("float32", "float32", "float32", "float64", "int64", "int16")
         tracks = f", requires_grad={self.rng.random() < 0.5}" if dtype.startswith("float") else ""
 
@@ -226,9 +229,16 @@ def module(seeds):
         rng = random.Random(seed)
         nest = Nest(rng)
         is_visible = rng.random() < 0.7
-        lines += ["", *nest.function(f"nest_{seed}")]
+        function = nest.function(f"nest_{seed}")
+        # A fix takes for granted that a row whose maximum the loop may take is not empty.
+        needs_columns = any(re.search(r"\.(max|mode|median)\(\)|max\(\[", line) for line in function)
+        lines += ["", *function]
         for number in range(CALLS):
-            lines += ["", f"def call_{seed}_{number}():", *indented(nest.call(f"nest_{seed}", is_visible))]
+            lines += [
+                "",
+                f"def call_{seed}_{number}():",
+                *indented(nest.call(f"nest_{seed}", is_visible, needs_columns)),
+            ]
     return "\n".join(lines) + "\n"
 
 

@@ -341,8 +341,8 @@ def ramp(row):
 
 def ramped(x):
     out = torch.zeros(len(x), device=x.device)
-    for i in x[:, 0].argsort():
-        out[i] += ramp(x[i])
+    for i in range(len(x)):
+        out[i] = ramp(x[i])
     return out
 
 
