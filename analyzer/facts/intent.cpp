@@ -56,7 +56,7 @@ bool is_one_off(const Facts& facts, Node node) {
     const Node function = node.enclosing(Kind::Function);
     const std::string_view name = function.name().str();
     const bool shows = (name.starts_with("log_") && has_word(name, "validation image sample prediction")) ||
-                       has_word(name, "debug diagnose");
+                       has_word(name, "debug diagnose") || has_word(file_name(facts), "visualizer visualiser");
     return converts_model(facts, node) || (shows && facts.is_python() && !facts.is_hot(function.body()));
 }
 

@@ -24,6 +24,8 @@ bool reaches(const Facts& facts, Node value, Tag tag, unsigned depth = 0) {
     if (facts.is(user, tag)) return depth > 0 && facts.value(user).is_tensor() && !facts.on_host(user);
     if (user.is(Kind::Yield)) return reaches(facts, user.enclosing(Kind::Comprehension), tag, depth + 1);
     if (user.is(Kind::Assign, Op::None) && user.target().is(Kind::Name)) return later(user.target());
+    if (user.is(Kind::Collection, Op::List) && user.parent().is(Kind::Assign, Op::Add))
+        return later(user.parent().target());
     return facts.is(user, Tag::Append) && std::ranges::any_of(facts.definitions(user.callee().object()), later);
 }
 
@@ -42,7 +44,8 @@ public:
 
     bool any() const {
         return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
-               shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host();
+               shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host() ||
+               is_mixed();
     }
 
     bool has_ragged_items() const {
@@ -61,6 +64,7 @@ private:
     Node collected(Node node) const {
         Node item = facts_->is(node, Tag::Append) ? node.arguments().back() : Node();
         if (node.is(Kind::Yield)) item = node.value();
+        if (node.is(Kind::Assign, Op::Add) && node.value().is(Kind::Collection, Op::List)) item = node.value().child(0);
         return facts_->on_device(item) && facts_->value(item).rank != 0 ? item : Node();
     }
 
@@ -176,9 +180,14 @@ private:
         });
     }
 
-    /// Each pass advances a tensor that a callee overwrites, or that an attribute holds.
+    /// Each pass advances a tensor that a callee overwrites, or that an attribute holds; or it looks at the item before
+    /// its own.
     bool shares_state() const {
         return in_body([&](Node node) {
+            // `frames[i - 1]`
+            if (node.is(Kind::Index) && runs_model_)
+                return node.indices()[0].is(Kind::Binary, Op::Subtract) && node.indices()[0].right().integer() == 1 &&
+                       items_->passes().is_variable(node.indices()[0].left());
             if (node.is(Kind::Call))
                 return std::ranges::any_of(facts::overwritten_arguments(*facts_, node),
                                            [&](Node argument) { return !varies(argument); });
@@ -221,6 +230,13 @@ private:
         });
     }
 
+    /// The items are of several kinds, and each kind takes a path of its own.
+    bool is_mixed() const {
+        const Node branch = work_.enclosing(Kind::If);
+        return loop_.contains(branch) && branch.otherwise() && branch.condition().callee().name() == "isinstance" &&
+               varies(branch.condition());
+    }
+
     /// `torch.cat([rows[i], torch.arange(n)])` works only if the rows are on the host too.
     bool runs_on_host() const {
         return work_.keyword("device").name() == "cpu" ||
@@ -231,10 +247,13 @@ private:
                 }));
     }
 
-    /// To save memory, to time each item, or to give each a random stream of its own.
+    /// To save memory, to time each item, to let each file fail alone, or to give each a random stream of its own.
     bool is_kept_apart() const {
         const auto is_own_seed = [&](Node node) { return facts::has_word(node.name().str(), "seed") && varies(node); };
-        return facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing generator") ||
+        const Node attempt = work_.enclosing(Kind::Try);
+        const bool is_job = loop_.contains(attempt) && facts_->effects(attempt.body()).has(Effect::Clock) &&
+                            facts_->effects(attempt.body()).has(Effect::Decode);
+        return is_job || facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing generator") ||
                (facts::is_named_as_benchmark(loop_.function_or_root()) && runs_model_) || in_body(is_own_seed);
     }
 

@@ -55,6 +55,8 @@ void check_cat_in_loop(const Facts& facts, Report& report) {
                    !facts.value(target.object()).instance_of()) {
             continue;
         }
+        // A list in a configuration has a few entries.
+        if (scope.iterable().is(Kind::Member) && scope.iterable().object().name() == "config") continue;
         // `part.data = cat([extra, part.data])` grows each part once.
         if (scope && target.is(Kind::Member) && facts::Passes(facts, scope).varies(target)) continue;
         if (!scope) scope = join.function_or_root();

@@ -30,6 +30,19 @@ bool has_small_weights(const Attention& attention) {
            facts::mentions(attention.scores, "landmark");
 }
 
+/// The fused kernels cannot be exported everywhere, and have no forward-mode derivative.
+bool avoids_fusion(Node softmax) {
+    const Node function = softmax.enclosing(Kind::Function);
+    const Node docstring = function.enclosing(Kind::Class).body().child(0);
+    return facts::mentions(softmax.enclosing(Kind::If).condition(), "eager") ||
+           (docstring.is(Kind::Literal) && facts::has_word(docstring.text(), "jvp"));
+}
+
+/// A script that never names a GPU, and computes it once, is showing how it works.
+bool is_demonstration(const Facts& facts, Node softmax) {
+    return !softmax.enclosing(Kind::Function) && !facts.is_hot(softmax) && !facts.summary().mentions_gpu;
+}
+
 }  // namespace
 
 void check_manual_attention(const Facts& facts, Report& report) {
@@ -39,6 +52,7 @@ void check_manual_attention(const Facts& facts, Report& report) {
         if (!attention || facts.on_host(call) || facts.program().cpu_only() || is_fallback(facts, call) ||
             has_small_weights(*attention))
             continue;
+        if (avoids_fusion(call) || is_demonstration(facts, call)) continue;
         // The fused kernels normalise over the last axis.
         const Node axis = call.keyword("dim") ? call.keyword("dim") : facts.operand(call, 1);
         if (axis.integer() && (*axis.integer() == 0 || *axis.integer() < -1)) continue;

@@ -22,9 +22,8 @@ bool is_fallback(const Facts& facts, Node loop) {
 /// `x = f(x, weight)`: each pass needs the result of the last.
 bool applies_in_turn(const facts::Passes& passes, Node statement) {
     if (!statement.is(Kind::Assign, Op::None) || facts::addend(statement)) return false;
-    return std::ranges::any_of(passes.carried_reads(), [&](Node read) {
-        return statement.contains(read) && ir::same_code(read, statement.target());
-    });
+    return std::ranges::any_of(passes.carried_reads(),
+                               [&](Node read) { return ir::same_code(read, statement.target()); });
 }
 
 }  // namespace
@@ -42,8 +41,10 @@ void check_per_parameter_loop(const Facts& facts, Report& report) {
         const facts::Passes passes(facts, loop);
         const ir::Nodes body = loop.body().subtree();
         const auto work = std::ranges::find_if(body, [&](Node node) {
-            return facts.does(node, Effect::Launch) && !facts.is(node, Tag::Foreach) && facts.value(node).is_tensor() &&
-                   passes.varies(node) && facts.guard(node) == facts::Guard::None;
+            const bool makes_state =
+                facts.api(node) != nullptr && facts.api(node)->result == library::Result::LikeTensor;
+            return facts.does(node, Effect::Launch) && !makes_state && !facts.is(node, Tag::Foreach) &&
+                   facts.value(node).is_tensor() && passes.varies(node) && facts.guard(node) == facts::Guard::None;
         });
         if (work == body.end() || facts.effects(loop.body()).has(Effect::RunsModel) ||
             applies_in_turn(passes, (*work).statement()))

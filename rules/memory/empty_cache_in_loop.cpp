@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/intent.h"
+#include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/edit.h"
 #include "rules/check.h"
@@ -75,6 +76,8 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
         const facts::Effects step = facts.step_effects(call);
         const bool collects = facts.does(call, Effect::CollectGarbage);
         if (collects && !step.has(Effect::Launch)) continue;
+        // Shards of a checkpoint are freed one by one, since two may not fit.
+        if (facts::has_word(call.function_or_root().name().str(), "shard sharded")) continue;
         // A pass that loads a model of its own is a whole run, and tidying up after it is right.
         if (step.has(Effect::Setup) && !step.has({Effect::Backward, Effect::Inference}) &&
             facts.loop_kind(call.enclosing(Kind::Loop)) != LoopKind::Batches && !facts.always(call, Context::Request))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/no_grad.h"
@@ -77,7 +78,8 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
         if (facts.api(call) != nullptr && call.callee().object().name() == "self") continue;
         const bool evaluates = is_evaluation(facts, call);
         if (!evaluates && (!facts.is_hot(call) || facts.fates(call).has(Fate::Escapes) || freezes)) continue;
-        if (is_frozen(facts, model_of(facts, call))) continue;
+        if (is_frozen(facts, model_of(facts, call)) || (!facts.is_hot(call) && facts::converts_model(facts, call)))
+            continue;
         // Where the output is lost sight of, or is dropped because hooks collect what is wanted, a `backward` close by
         // may well be its own.
         const bool is_dropped = call.statement() == call || call.statement().object() == call;

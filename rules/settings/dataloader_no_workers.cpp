@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "analyzer/facts/link/linked.h"
+#include "analyzer/facts/naming.h"
 #include "fixers/loader_settings.h"
 #include "rules/check.h"
 #include "rules/settings/loaders.h"
@@ -8,11 +11,15 @@
 namespace gpucheck::rules {
 namespace {
 
-/// A `__getitem__` that never looks at its index stands in for real data.
+/// A `__getitem__` that looks nothing up stands in for real data.
 bool makes_up_samples(const Facts& facts, facts::FunctionRef fetch) {
     const facts::Definition definition = facts.definition(fetch);
     const Node index = definition.function.parameters()[1];
-    return index && definition.function.body().children().size() <= 3 && definition.facts->uses(index).empty();
+    return index &&
+           std::ranges::all_of(
+               definition.facts->uses(index),
+               [](Node use) { return use.parent().is(Kind::Delete) || facts::mentions(use.statement(), "seed"); }) &&
+           std::ranges::none_of(definition.function.subtree(), [](Node node) { return node.is(Kind::Index); });
 }
 
 /// Whether fetching a sample is real work: reading, decoding or augmenting.

@@ -53,6 +53,7 @@ void check_missing_amp(const Facts& facts, Report& report) {
         if (!step.has(Effect::RunsModel) || !step.has({Effect::Step, Effect::ZeroGrad}) ||
             has_chosen_precision(facts, call) || fits_derivatives(facts, call))
             continue;
+        if (facts::has_word(call.function_or_root().name().str(), "debug diagnose")) continue;
         const ir::Location loop = facts.why_hot(call).front().location;
         if (std::ranges::find(reported, loop) != reported.end()) continue;
         reported.push_back(loop);

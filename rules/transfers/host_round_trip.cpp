@@ -39,12 +39,17 @@ Node download_behind(const Facts& facts, Node node, unsigned& budget) {
         return {};
     }
     const ValueKind kind = facts.value(node).kind;
-    if (kind == ValueKind::Shape || kind == ValueKind::Number) return {};
+    if (kind == ValueKind::Shape || kind == ValueKind::Number || node.callee().name().str().ends_with("_like"))
+        return {};
+    // Of several downloads, one that always runs is the better to show.
+    Node optional;
     for (const Node part : node.is(Kind::Index) ? ir::Nodes(node.object().subtree()) : node.children()) {
-        if (const Node found = download_behind(facts, part, budget)) return found;
+        const Node found = download_behind(facts, part, budget);
+        if (found && !found.enclosing(Kind::If)) return found;
+        if (!optional) optional = found;
         if (node.is(Kind::Index)) break;
     }
-    return {};
+    return optional;
 }
 
 /// For copies between buffers: a download, in the same loop, into the buffer that is uploaded.

@@ -18,6 +18,10 @@ bool is_host_factory(const Facts& facts, Node call) {
     const auto is_size = [&](Node argument) {
         return facts.value(argument).is(ValueKind::Number) || facts.value(argument).is(ValueKind::Shape);
     };
+    const auto is_zero = [](Node size) { return size.integer() == 0; };
+    const bool is_empty = facts.is(call, Tag::Reshape) && call.callee().name() != "full" &&
+                          std::ranges::any_of(call.arguments(), is_zero);
+    if (is_empty) return false;
     if (facts.is(call, Tag::Legacy)) return call.positional(1) || (call.positional(0) && is_size(call.positional(0)));
     return facts.is(call, Tag::Factory) &&
            std::ranges::none_of(call.arguments(), [&](Node argument) { return facts.value(argument).is_tensor(); });

@@ -39,7 +39,8 @@ bool copies_one_item(const Facts& facts, const ItemLoop& items, Node call) {
     // Saving or plotting each item takes far longer than copying it.
     if (effects.has(Effect::Output) && effects.has(Effect::HostOnly)) return false;
     // Moving each item, and no more, is what one does with a list, whatever the code does with it elsewhere.
-    if (call.parent().is(Kind::Yield) && facts.does(call, Effect::Upload) && facts.value(call).has(Trait::Assumed) &&
+    if (call.parent().is(Kind::Yield) && facts.does(call, Effect::Upload) &&
+        (facts.value(call).has(Trait::Assumed) || !facts.targets(items.passes().loop().iterable()).empty()) &&
         !is_stacked(facts, call))
         return false;
     const Node resolved = facts.resolve(source);

@@ -59,6 +59,14 @@ std::string remedy_for_selection(const Facts& facts, const Cause& cause) {
     return "Keep the full size, with `torch.where`, `masked_scatter` or the mask as a weight";
 }
 
+/// Whether a value follows from the pass's own item, and not from what earlier passes left.
+bool is_per_item(const Facts& facts, Node loop, Node value) {
+    const facts::Passes passes(facts, loop);
+    const auto is_inside = [&](Node carried) { return value.contains(carried); };
+    return facts.loop_kind(loop) != LoopKind::Parts && passes.varies(value) &&
+           std::ranges::none_of(passes.carried_reads(), is_inside);
+}
+
 std::string remedy(const Facts& facts, const Cause& cause) {
     const HostRead& read = *cause[0];
     if (read.selects) return remedy_for_selection(facts, cause);
@@ -70,6 +78,8 @@ std::string remedy(const Facts& facts, const Cause& cause) {
             passes.is_variable(facts::base_of(facts, facts.resolve(tested))))
             return fmt::format("Read {} once, with `.tolist()`, and loop over that", quote(loop.iterable()));
     }
+    if (loop && facts.heat(read.node) == Heat::Inner && is_per_item(facts, loop, read.value))
+        return "Compute it for all items at once, before the loop, and read them with one `.tolist()`";
     if (read.node.statement().condition().contains(read.node))
         return "Choose on the device, with `torch.where`, or test a value that the host already has";
     return "Keep the value on the device, and read it once after the loop or every few steps";

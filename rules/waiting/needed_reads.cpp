@@ -32,6 +32,10 @@ bool is_stop_test(const Facts& facts, Node node, unsigned depth) {
     const bool is_condition = statement.condition().contains(node);
     if (is_condition && (statement.is(Kind::Loop) || ends_loop(statement.body()) || ends_loop(statement.otherwise())))
         return true;
+    // `if finished.any():` lets some items leave the loop early.
+    if (is_condition && depth == 0 && statement.enclosing(Kind::Loop) &&
+        facts::mentions(node, "stopped finished converged"))
+        return true;
     if (depth > 1) return false;
     const auto tests = [&](Node use) { return is_stop_test(facts, use, depth + 1); };
     if (const Node filled = is_condition ? Node() : facts::base_of(facts, copied_to(facts, node))) {
@@ -177,8 +181,9 @@ bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostR
     if (!read.bulk && !picks && is_stop_test(facts, read.node)) return true;
     if (also_stops_loop(facts, read.node) || facts::is_in_debugging_hook(facts, read.node)) return true;
     if (read.selects && (needs_its_size(facts, read.node) || finds_own_values(facts, read.node))) return true;
-    if (read.bulk && (feeds_host_work(facts, read.node) || is_scanned(facts, read.node) ||
-                      normalises_input(facts, read) || facts::offloads_on_purpose(facts, read.node)))
+    if (read.bulk &&
+        (feeds_host_work(facts, read.node) || is_scanned(facts, read.node) || normalises_input(facts, read) ||
+         facts::offloads_on_purpose(facts, read.node) || facts::is_opted_into(facts, read.node, "streamer")))
         return true;
     return saves_each_item(facts, read.node.enclosing(Kind::Loop)) || delivers_output(facts, read, all);
 }

@@ -108,6 +108,8 @@ GuardReading GuardReader::read_comparison(Node test, bool outcome) const {
         return {Guard::Periodic};
     if (op == Op::Equal && is_counter(left) && !is_counter(right) && !right.is(Kind::Literal, Op::String))
         return {Guard::Once};
+    const bool is_last = right.is(Kind::Binary, Op::Subtract) && right.left().callee().name() == "len";
+    if (op == Op::Equal && is_last && has_word(spelled_name(left), counters)) return {Guard::Once};
     if ((op == Op::Less || op == Op::LessEqual) && is_counter(left) && right.integer()) return {Guard::Once};
     if (op == Op::In && is_counter(left) && mentions(left, counters)) return {Guard::Once};
     if ((equal || above) && is_switch(left) && !right.is(Kind::Literal, Op::Null) &&

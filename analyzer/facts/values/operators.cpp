@@ -116,7 +116,9 @@ Value Evaluator::binary(const Term& term) {
                                 op == Op::MatMul ? Tags(Tag::Product) : Tag::Elementwise);
         if (term.detail == 1 && left.is_tensor() && !left.has(Trait::Uncertain)) result.dtype = left.dtype;
         const auto is_sure = [](const Value& operand) {
-            return operand.is_numeric_array() && !operand.has(Trait::MaybeNumber);
+            // An item of an array of unknown rank may be a number too.
+            return operand.is_numeric_array() &&
+                   !operand.has(operand.is_tensor() ? Trait::MaybeNumber : Trait::Uncertain);
         };
         if (!is_sure(left) && !is_sure(right)) result.traits |= {Trait::MaybeNumber, Trait::Uncertain};
         if (op == Op::Divide && !library::is_floating(result.dtype)) result.dtype = DType::Unknown;

@@ -247,6 +247,11 @@ Value Evaluator::made(const Api& row, const Arguments& arguments) {
     if (row.tags.has(Tag::Factory) && (current().api.str().ends_with("arange") ||
                                        current().api.str().ends_with("space") || current().api.str().ends_with("perm")))
         tensor.rank = 1;
+    if (current().api == "torch.randint" && !arguments.positional.empty()) {
+        const Value* const size = arguments.keyword("size");
+        const Value& shape = size != nullptr ? *size : arguments.positional.back().value;
+        if (shape.is_sequence() && shape.has(Trait::Sized)) tensor.rank = as_rank(shape.number);
+    }
     if (!row.places.empty()) tensor.places = row.places;
     if (tensor.on_device() && !tensor.origin) tensor.origin = at_;
     if (!arguments.splats.empty() && !tensor.on_device() &&

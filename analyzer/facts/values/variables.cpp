@@ -105,6 +105,10 @@ Value Evaluator::assumed_tensor() const {
     if (kind != ValueKind::Module && has_word(file, "processing preprocessing tokenization extraction dataset") &&
         !has_word(file, "post") && !has_word(function.name.str(), "post postprocess"))
         tensor.places = Place::Unknown;
+    // A transformers pipeline has moved the model's outputs to the host by then.
+    if (kind != ValueKind::Module && owner && function.name == "postprocess" &&
+        linked_.index[owner].name.str().ends_with("Pipeline"))
+        tensor.places = Place::Unknown;
     if (loads_data || program().cpu_only()) tensor.places = Place::Host;
     return tensor;
 }
@@ -233,6 +237,10 @@ Value Evaluator::typed(const Value& given, const Unit& unit, TermId type, bool f
     if (given.is(ValueKind::List) && said.is(ValueKind::List) && store_.item(given).is(ValueKind::Unknown) &&
         (unit.is_python() || !store_.item(said).is_tensor()))
         return store_.holding(given, {store_.item(said)});
+    // `list[int]` outweighs a guess at what one of the callers passes.
+    if (given.is_sequence() && said.is_sequence() && unit.is_python() && store_.any_item(given).is_tensor() &&
+        store_.any_item(given).has({Trait::Uncertain, Trait::MaybeNumber}) && store_.item(said).is(ValueKind::Number))
+        return said;
     Value confirmed = given.is_tensor() && !forced
                           ? with(given, said.traits & Traits{Trait::Uncertain, Trait::ModelOutput, Trait::MaybeNumber})
                           : given;

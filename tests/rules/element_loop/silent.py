@@ -77,3 +77,8 @@ def finished_rows(rows: torch.Tensor, count):
 
 def levels(outputs: list[torch.Tensor], alphas: torch.Tensor):
     return [(1 - alpha) ** 0.5 * output.flip(0) for output, alpha in zip(outputs, alphas)]
+
+
+class DetectionPipeline:
+    def postprocess(self, labels: torch.Tensor):
+        return [label.item() for label in labels]

@@ -42,3 +42,17 @@ def sizes(model, batches: list[int]):
     for b in batches:
         model(torch.randn(b, 8, device="cuda"))
         torch.cuda.empty_cache()
+
+
+def at_the_last_batch(model, loader):
+    bar = enumerate(loader)
+    for i, x in bar:
+        model(x.cuda())
+        if i == len(loader) - 1:
+            torch.cuda.empty_cache()
+
+
+def load_shards(model, files):
+    for file in files:
+        model.weight.copy_(torch.load(file).cuda() * 2)
+        torch.cuda.empty_cache()

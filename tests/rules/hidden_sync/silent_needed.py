@@ -101,3 +101,15 @@ def first_word(ids):
 class Decoder(nn.Module):
     def forward(self, ids: torch.Tensor):
         return first_word(ids)
+
+
+class Adaptive(nn.Module):
+    def forward(self, x: torch.Tensor, streamer=None):
+        for layer in self.layers:
+            x = layer(x)
+            finished = x.amax(1) > 0.9
+            if finished.any():
+                self.exits += 1
+            if streamer is not None:
+                streamer.put(x.cpu())
+        return x

@@ -27,3 +27,8 @@ def offsets(loader):
     for image_sizes in loader:
         image_sizes = image_sizes.cuda()
         print(image_sizes.cpu().prod(-1).cumsum(0).cuda())
+
+
+def only_the_shape(loader):
+    for x in loader:
+        print(torch.from_numpy(np.zeros_like((x.cuda() * 2).cpu().numpy())).cuda())

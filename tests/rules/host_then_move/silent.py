@@ -24,3 +24,7 @@ def draw(pool, device):
 
 def export_graph(model, device):
     torch.onnx.export(model, torch.randn(1, 3, 224, 224).to(device), "model.onnx")
+
+
+def nothing_to_copy(device):
+    return torch.zeros(1, 1, 0).to(device)

@@ -20,3 +20,16 @@ class ChannelAttention(nn.Module):
 class Approximate(nn.Module):
     def forward(self, q, landmarks, v):
         return (q @ landmarks.transpose(-1, -2)).softmax(dim=-1) @ v
+
+
+class ForwardMode(nn.Module):
+    """Supports JVP."""
+
+    def forward(self, q, k, v):
+        return (q @ k.transpose(-1, -2)).softmax(dim=-1) @ v
+
+
+def patched(q, k, v, needs_eager, original):
+    if needs_eager:
+        return (q @ k.transpose(-1, -2)).softmax(dim=-1) @ v
+    return original(q, k, v)

@@ -146,3 +146,26 @@ def interleaved(packed: torch.Tensor, out: torch.Tensor, phases):
 
 def log_validation(model, images: torch.Tensor):
     return [model(image[None]) for image in images]
+
+
+def mixed(text_encoder, image_encoder, samples):
+    for sample in samples:
+        if isinstance(sample, str):
+            text_encoder(tokens_of(sample).cuda())
+        else:
+            image_encoder(sample.cuda())
+
+
+def looks_back(model, images: torch.Tensor):
+    for i in range(1, len(images)):
+        model(images[i][None], images[i - 1][None])
+
+
+def jobs(model, paths):
+    for path in paths:
+        try:
+            start = time.time()
+            model(torch.from_numpy(np.load(path)).unsqueeze(0).cuda())
+            print(time.time() - start)
+        except OSError:
+            print("skipped", path)

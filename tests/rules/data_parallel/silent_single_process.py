@@ -1,0 +1,7 @@
+from torch import nn
+
+
+def wrap(model, rank):
+    if rank == -1:
+        model = nn.DataParallel(model)
+    return model
