@@ -47,8 +47,8 @@ def mutate(text: bytes, chance: random.Random) -> bytes:
     return text
 
 
-def check(program: Path, texts: dict[Path, bytes], scratch: Path) -> tuple[int, list[str]]:
-    """How many files were fixed, and what went wrong."""
+def check(program: Path, texts: dict[Path, bytes], scratch: Path) -> tuple[int, int, list[str]]:
+    """How many files were checked and fixed, and what went wrong."""
     for name, text in texts.items():
         (scratch / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / name).write_bytes(text)
@@ -65,7 +65,9 @@ def check(program: Path, texts: dict[Path, bytes], scratch: Path) -> tuple[int, 
     broken = (name for name in fixed if compiles(texts[name]) and not compiles((scratch / name).read_bytes()))
     troubles += [f"{name}: no longer compiles" for name in broken]
     again = re.findall(r"^\+\+\+ b/(.*)", analyze("--diff").stdout, re.MULTILINE) if fixed else []
-    return len(fixed), troubles + [f"{name}: a second run changes it" for name in again]
+    checked = re.search(r"Checked ([\d,]+) file", first.stderr)
+    count = int(checked[1].replace(",", "")) if checked else 0
+    return count, len(fixed), troubles + [f"{name}: a second run changes it" for name in again]
 
 
 def main() -> int:
@@ -79,19 +81,18 @@ def main() -> int:
     failed = False
     for folder in arguments.folders:
         paths = [path for path in sorted(folder.rglob("*.py")) if "site-packages" not in path.relative_to(folder).parts]
-        texts = {
-            folder.resolve().name / path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()
-        }
+        # The program passes over folders of that name.
+        top = Path(folder.resolve().name.replace("site-packages", "packages"))
+        texts = {top / path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()}
         if arguments.mutants:
             chance = random.Random(1)
             texts = {
                 str(n) / name: mutate(text, chance) for name, text in texts.items() for n in range(arguments.mutants)
             }
         with tempfile.TemporaryDirectory() as scratch:
-            fixed, troubles = check(arguments.program.resolve(), texts, arguments.keep or Path(scratch))
-        print(
-            f"{folder}: {len(texts)} files, {fixed} fixed, {len(troubles)} troubles", *troubles, sep="\n  ", flush=True
-        )
+            checked, fixed, troubles = check(arguments.program.resolve(), texts, arguments.keep or Path(scratch))
+        summary = f"{folder}: {checked} of {len(texts)} files checked, {fixed} fixed, {len(troubles)} troubles"
+        print(summary, *troubles, sep="\n  ", flush=True)
         failed = failed or bool(troubles)
     return int(failed)
 
