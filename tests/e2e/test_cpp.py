@@ -77,7 +77,9 @@ def test_the_real_headers_of_a_build_choose_the_branch(write, findings, git, com
     assert findings("src", "-p", "build") == []
 
 
-@pytest.mark.parametrize("flags", ["-arch=sm_75", "--generate-code=arch=compute_75,code=[compute_75,sm_75] -arch sm_60"])
+@pytest.mark.parametrize(
+    "flags", ["-arch=sm_75", "--generate-code=arch=compute_75,code=[compute_75,sm_75] -arch sm_60"]
+)
 def test_a_build_gives_its_highest_architecture(write, findings, flags):
     write("a.cu", "__global__ void k(float* x) {\n#if __CUDA_ARCH__ == 750\nx[threadIdx.x * 64] = 1;\n#endif\n}\n")
     write("compile_commands.json", json.dumps([{"directory": ".", "file": "a.cu", "command": f"nvcc {flags}"}]))

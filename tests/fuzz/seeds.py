@@ -59,8 +59,9 @@ def documents():
     for path in files("tests/unit/frontends_embedded/*.cpp"):
         yield from (found[1] for found in re.findall(r'R"(\w*)\((.*?)\)\1"', path.read_text(), re.DOTALL))
     yield notebook(["%%time\n", "x = !ls \\\n", "  -l\n", "%time y = '\U0001f40d'"], "x?\n", "%%bash\nls")
-    yield 'FROM a\nENV A=1 \\\n B="2"\nRUN <<E\nexport C=1\nE\nCMD ["env", "D=1", "python"]  # gpucheck: ignore[GPU304]\n'
-    yield "import cupy, string\nk = string.Template('$a ${b}').substitute(a='x') + f'{1:>{2}}' + '%(a)s' % {'a': 1}\n" + (
+    yield 'FROM a\nENV A=1 \\\n B="2"  # gpucheck: ignore[GPU304]\nRUN <<E\nexport C=1\nE\nCMD ["env", "D=1", "sh"]\n'
+    yield (
+        "import cupy, string\nk = string.Template('$a ${b}').substitute(a='x') + f'{1:>{2}}' + '%(a)s' % {'a': 1}\n"
         "cupy.RawKernel('\\n'.join([k, '{0}\\x41\\N{DASH}'.format(k).replace('a', r'\\b')]), 'k')  # noqa: GPU101\n"
     )
     yield from ("# coding: gbk\nx = '中'\n".encode(encoding) for encoding in ("gbk", "utf-16", "utf-32", "utf-8-sig"))
@@ -71,7 +72,7 @@ def settings():
     yield from (path.read_bytes() for path in files(".gitignore", "samples/*.toml"))
     for block in re.findall(r"```toml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL):
         yield from (block, re.sub(r"tool\.gpu-code-checker\.|\[tool\.gpu-code-checker\]", "", block))
-    command = "nvcc -I inc -isystem=/x -DA='\"b c\"' -UB -include a.h -Xcompiler -DC,-DD --options-file a.rsp @input.json"
+    command = "nvcc -I inc -isystem=/x -DA='\"b c\"' -UB -include a.h -Xcompiler -DC,-DD -arch=sm_90 @input.json"
     yield command
     yield json.dumps([{"directory": "/project", "file": "src/a.cu", "command": command}])
     yield json.dumps([{"directory": ".", "file": "a.cu", "arguments": command.split()}])
