@@ -38,6 +38,15 @@ struct Copy {
     bool is_written = false;
 };
 
+/// `best, score = (i, j), total`, where no variable is given an element as it is.
+bool is_parallel_assignment(Node statement) {
+    const ir::Nodes names = statement.target().children();
+    const ir::Nodes values = statement.value().children();
+    return statement.target().is(Kind::Collection) && statement.value().is(Kind::Collection) &&
+           names.size() == values.size() && std::ranges::all_of(names, [](Node name) { return name.is(Kind::Name); }) &&
+           std::ranges::none_of(values, [](Node value) { return value.is(Kind::Index); });
+}
+
 bool may_be_integral(const Known& known) {
     const auto is_integral = [](const facts::Value& seen) { return library::is_integral(seen.dtype); };
     return known.type.element.integral() ||
@@ -389,6 +398,10 @@ private:
             for (const Node part : node.children()) facts::is_target(node) ? visit(part) : visit_handed_on(part);
             return;
         case Kind::Assign:
+            if (is_parallel_assignment(node)) {
+                for (const Node part : node.value().children()) visit(part);
+                return visit(node.target());
+            }
             if (node.target().is(Kind::Index) && !is_tensor(subscripted(node.target()))) {
                 for (const Node index : node.target().indices()) visit_handed_on(index);
                 visit(node.target().object());

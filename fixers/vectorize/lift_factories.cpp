@@ -40,7 +40,8 @@ Lifted Lifter::lift_draw(Ref draw) {
         arguments.push_back(draw->text == "randint" ? tuple_text(sizes) : join(sizes));
         // A single number goes with tensors on any device, and a batch of them does not.
         const bool is_single = std::ranges::all_of(first->parts, [](Ref size) { return size->integer() == 1; });
-        if (is_single && draw->operand(draw->parts.size(), "device") == nullptr) keywords.push_back("device=" + device().text);
+        if (is_single && draw->operand(draw->parts.size(), "device") == nullptr)
+            keywords.push_back("device=" + device().text);
     } else {
         require(draw->text != "multinomial" || (first->type.rank.is(1) && dims.size() == 1));
         arguments.insert(arguments.begin(), spread(unmerged(lift_part(first)), dims).code.text);
@@ -74,7 +75,9 @@ Lifted Lifter::lift_display(Ref call) {
             std::ssize(call->parts) == 1 + (dtype != nullptr ? 1 : 0) + (device != nullptr ? 1 : 0) &&
             !nest_->facts().program().effects.has(facts::Effect::DefaultDevice));
     const Refs elements = elements_of(display);
-    const auto all_are = [&](auto holds) { return std::ranges::all_of(elements, [&](Ref each) { return holds(each->type); }); };
+    const auto all_are = [&](auto holds) {
+        return std::ranges::all_of(elements, [&](Ref each) { return holds(each->type); });
+    };
     const bool are_whole = all_are([](const Type& type) { return type.sort == Sort::Int; });
     const bool are_floats = all_are([](const Type& type) { return type.sort == Sort::Float; });
     const bool are_tensors = all_are([](const Type& type) { return type.is_tensor() && type.rank.is(0); }) &&

@@ -6,6 +6,7 @@
 
 #include "analyzer/facts/nest/callers.h"
 #include "analyzer/facts/nest/operations.h"
+#include "analyzer/facts/passes.h"
 #include "analyzer/library/words.h"
 
 namespace gpucheck::nest {
@@ -152,6 +153,18 @@ bool stays_local(const Facts& facts, Node origin, Node at) {
     return target.is(Kind::Collection) ? std::ranges::all_of(target.children(), is_kept) : is_kept(target);
 }
 
+/// Whether a variable has just been given new memory, which another that comes into `at` cannot have: though that
+/// may hold what the same statement made earlier, as when two buffers take turns.
+bool is_new_beside(const Facts& facts, Node at, Node made, Node other) {
+    const std::vector<Node> definitions = facts.definitions(made);
+    const Node statement = definitions.size() == 1 ? definitions[0].parent() : Node();
+    const auto rebinds_other = [&](Node node) { return facts::is_target(node) && node.text() == other.text(); };
+    return statement.is(Kind::Assign, Op::None) && statement.precedes(at) && statement.parent().contains(at) &&
+           facts.is_private(made) && stays_local(facts, statement.value(), at) &&
+           (other.is(Kind::Name) || (other.is(Kind::Member) && other.object().name() == "self")) &&
+           other.text() != made.text() && std::ranges::none_of(at.subtree(), rebinds_other);
+}
+
 Overlap compare(const Facts& facts, Node at, Node a, Node b, int depth);
 
 Overlap compare_origins(const Facts& facts, Node at, Node a, Node b, int depth) {
@@ -177,6 +190,7 @@ Overlap compare_origins(const Facts& facts, Node at, Node a, Node b, int depth) 
 
 Overlap compare(const Facts& facts, Node at, Node a, Node b, int depth) {
     if (!a || !b) return Overlap::Unknown;
+    if (is_new_beside(facts, at, a, b) || is_new_beside(facts, at, b, a)) return Overlap::No;
     Tracer tracer(facts);
     const Origins left = tracer.origins(a);
     const Origins right = tracer.origins(b);

@@ -80,7 +80,7 @@ constexpr auto operations = std::to_array<Operation>({
     {.names = "t transpose permute", .batching = B::Transpose, .yields = Y::First, .is_view = true, .is_tame = true},
     {.names = "stack cat concat", .batching = B::Join, .default_dim = 0, .is_tame = true},
 
-    {"outer cross trace det inv inverse solve dist cdist pairwise_distance kron diag_embed gather index_select "
+    {"outer cross trace det logdet inv inverse solve dist cdist pairwise_distance kron diag_embed gather index_select "
      "repeat tile rot90 einsum mse_loss l1_loss smooth_l1_loss cross_entropy nll_loss kl_div binary_cross_entropy "
      "binary_cross_entropy_with_logits fft rfft ifft irfft",
      B::Mapped, Y::Named},

@@ -18,13 +18,16 @@ Ref Reader::drawn(std::string name, Refs operands) {
     operands.insert(operands.begin(), pool_->make({.form = Form::Tuple, .parts = counters, .op = Op::Tuple}));
     nest_->draws = true;
     frame().is_mappable = false;
-    return pool_->make({.form = Form::Draw, .parts = std::move(operands), .text = std::move(name), .number = ++unknowns_});
+    return pool_->make(
+        {.form = Form::Draw, .parts = std::move(operands), .text = std::move(name), .number = ++unknowns_});
 }
 
 /// A call of a random function as a Draw of PyTorch's, or null.
 Ref Reader::draw(const std::string& owner, const std::string& name, const Refs& operands) {
     if (open_ == 0) return nullptr;
-    const auto tuple = [&](Refs parts) { return pool_->make({.form = Form::Tuple, .parts = std::move(parts), .op = Op::Tuple}); };
+    const auto tuple = [&](Refs parts) {
+        return pool_->make({.form = Form::Tuple, .parts = std::move(parts), .op = Op::Tuple});
+    };
     const auto keywords = std::ranges::find_if(operands, [](Ref each) { return each->is(Form::Keyword); });
     Refs given(operands.begin(), keywords);
     const bool are_numbers = std::ranges::all_of(given, [](Ref each) { return is_number(each->type.sort); });
@@ -47,7 +50,8 @@ Ref Reader::draw(const std::string& owner, const std::string& name, const Refs& 
     }
 
     if ((owner != "torch" && !owner.empty()) || given.empty()) return nullptr;
-    if (lists("rand_like randn_like multinomial", name)) return given[0]->type.is_tensor() ? drawn(name, operands) : nullptr;
+    if (lists("rand_like randn_like multinomial", name))
+        return given[0]->type.is_tensor() ? drawn(name, operands) : nullptr;
     if (owner.empty() || !lists("rand randn randint", name)) return nullptr;
     Refs parts;
     if (given.back()->is(Form::Tuple)) {

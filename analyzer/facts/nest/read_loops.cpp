@@ -73,18 +73,21 @@ bool Reader::read_counter(Node loop, Axis& axis) {
            std::ranges::none_of(counter->stop.subtree(), is_assigned) && std::ranges::none_of(loop.subtree(), skips);
 }
 
-/// Runs an inner loop over a few constants once for each.
+/// Runs an inner loop over a few constants or variables once for each.
 bool Reader::unroll(Node loop) {
     const Node items = facts().resolve(loop.iterable());
-    const auto is_constant = [](Node part) {
-        return part.is(Kind::Literal) || part.is(Kind::Unary, Op::Negate) ||
-               (part.is(Kind::Collection) && part.op() <= Op::List);
+    const auto is_constant = [&](Node part) {
+        return part.is(Kind::Literal) || (part.is(Kind::Name) && items == loop.iterable()) ||
+               part.is(Kind::Unary, Op::Negate) || (part.is(Kind::Collection) && part.op() <= Op::List);
     };
     if (open_ == 0 || loop.otherwise() || loop.has(ir::Flag::Synthetic) || !items.is(Kind::Collection) ||
         items.children().size() > max_unrolled || !std::ranges::all_of(items.subtree(), is_constant))
         return false;
-    for (const Node item : items.children()) {
-        assign(loop.target(), evaluate(item), true);
+    Refs values;
+    for (const Node item : items.children()) values.push_back(evaluate(item));
+    share(items);
+    for (const Ref value : values) {
+        assign(loop.target(), value, is_number(value->type.sort));
         run({loop.body().children().begin(), loop.body().children().end()}, true);
     }
     return true;
@@ -135,9 +138,9 @@ std::optional<Refs> Reader::open_axis(Node loop, Ref& item) {
         if (!read_counter(loop, axis)) return std::nullopt;
     } else {
         axis.reversed = facts().api_name(loop.iterable()) == "reversed";
-        const auto items = loop.iterable()
-                               ? items_of(axis.reversed ? loop.iterable().positional(0) : loop.iterable(), loop.target(), counter)
-                               : std::nullopt;
+        const auto items = loop.iterable() ? items_of(axis.reversed ? loop.iterable().positional(0) : loop.iterable(),
+                                                      loop.target(), counter)
+                                           : std::nullopt;
         if (!items) return std::nullopt;
         Refs lengths;
         for (const Ref length : items->lengths) {

@@ -53,7 +53,8 @@ Type type_of_load(const Expr& load, Symbol fresh) {
     for (const Ref subscript : load.rest(1)) {
         if (subscript->is_none()) ++type.rank.offset;
         if (subscript->is_none() || subscript->is(Form::Slice) || subscript->is(Form::Constant, Op::Ellipsis)) continue;
-        if (subscript->type.sort == Sort::Bool || subscript->type.element.dtype == DType::Bool || subscript->type.sort == Sort::List || subscript->type.sort == Sort::Other)
+        if (subscript->type.sort == Sort::Bool || subscript->type.element.dtype == DType::Bool ||
+            subscript->type.sort == Sort::List || subscript->type.sort == Sort::Other)
             return {Sort::Tensor, {fresh}, type.element};
         --type.rank.offset;
         gathered = broadcast(gathered, subscript->type.rank).value_or(Rank{fresh});
@@ -170,7 +171,8 @@ Type type_of_call(const Expr& call, Symbol fresh) {
         return {call.text.starts_with("is") ? Sort::Bool
                                             : (lists("floor ceil trunc", call.text) ? Sort::Int : Sort::Float)};
     if (call.parts.empty()) return anything(fresh);
-    if (call.owner == "torch" && call.text == "tensor" && call.parts[0]->is(Form::Tuple)) return type_of_display(call, fresh);
+    if (call.owner == "torch" && call.text == "tensor" && call.parts[0]->is(Form::Tuple))
+        return type_of_display(call, fresh);
     const bool joins = call.operation != nullptr && call.operation->batching == Batching::Join;
     const Ref list = call.parts[0];
     Type first = list->type;
@@ -191,7 +193,8 @@ Type type_of_call(const Expr& call, Symbol fresh) {
     if (call.operation == nullptr)
         return call.type.sort == Sort::Unknown || call.type.is_tensor() ? anything(fresh, call.type.sort) : call.type;
     const Ref dims = call.operand(static_cast<std::size_t>(call.operation->dim_position), "dim");
-    const bool paired = call.operation->is_paired && (dims != nullptr || call.operation->default_dim != Operation::none);
+    const bool paired =
+        call.operation->is_paired && (dims != nullptr || call.operation->default_dim != Operation::none);
     return {paired ? Sort::Other : Sort::Tensor, rank_of_call(call, first, mixed, fresh),
             element_of_call(call, first, mixed, fresh)};
 }

@@ -322,3 +322,17 @@ def first_come(boxes: torch.Tensor):
 
 def check_first_come():
     return first_come(torch.randn(12, 4, device=device))
+
+
+def best_span(starts: torch.Tensor, ends: torch.Tensor):
+    best, best_score = (0, 0), float("-inf")
+    for s in range(len(starts)):
+        for e in range(s, min(s + 4, len(ends))):
+            score = starts[s] + ends[e]
+            if score > best_score:
+                best, best_score = (s, e), score
+    return best
+
+
+def check_best_span():
+    return best_span(torch.randn(12, device=device), torch.randn(12, device=device))

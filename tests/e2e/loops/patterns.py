@@ -348,3 +348,29 @@ def ramped(x):
 
 def check_ramped():
     return ramped(torch.rand(20, 5, device=device))
+
+
+def diffuse(u):
+    for _ in range(3):
+        new = u.clone()
+        for i in range(1, len(u) - 1):
+            new[i] = (u[i - 1] + u[i + 1]) / 2
+        u = new
+    return u
+
+
+def check_diffuse():
+    return diffuse(torch.rand(20, device=device))
+
+
+def corner_sums(values, faces):
+    sums = torch.zeros_like(values)
+    for a, b, c in faces:
+        mean = (values[a] + values[b] + values[c]) / 3
+        for corner in (a, b, c):
+            sums[corner] += mean
+    return sums
+
+
+def check_corner_sums():
+    return corner_sums(torch.rand(9, 2, device=device), (torch.rand(20, 3, device=device) * 9).long())

@@ -678,3 +678,30 @@ def shifted_copies(corners: torch.Tensor, shifts: torch.Tensor):
 def check_shifted_copies():
     corners = torch.arange(24, device=device).view(2, 12)
     return globals()["shifted_copies"](corners, torch.arange(12, device=device) * 12)
+
+
+def buffer_that_is_made_once(u: torch.Tensor):
+    for step in range(3):
+        if step == 0:
+            new = u.clone()
+        for i in range(1, len(u) - 1):
+            new[i] = (u[i - 1] + u[i + 1]) / 2
+        u = new
+    return u
+
+
+def check_buffer_that_is_made_once():
+    return buffer_that_is_made_once(torch.rand(20, device=device))
+
+
+def new_buffer_with_a_second_name(u: torch.Tensor):
+    for _ in range(3):
+        new = u.clone()
+        u = new
+        for i in range(1, len(u) - 1):
+            new[i] = (u[i - 1] + u[i + 1]) / 2
+    return u
+
+
+def check_new_buffer_with_a_second_name():
+    return new_buffer_with_a_second_name(torch.rand(20, device=device))
