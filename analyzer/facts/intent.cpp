@@ -48,8 +48,8 @@ bool offloads_on_purpose(const Facts& facts, Node node) {
 bool converts_model(const Facts& facts, Node node) {
     const Node function = node.enclosing(Kind::Function);
     return facts.is_python() && !facts.is_hot(function.body()) &&
-           (has_word(function.name().str(), "fuse reparameterize reparameterise export") ||
-            file_name(facts).starts_with("convert_"));
+           (has_word(function.name().str(), "fuse reparameterize reparameterise export calibration") ||
+            file_name(facts).starts_with("convert_") || has_word(file_name(facts), "exporter"));
 }
 
 bool is_one_off(const Facts& facts, Node node) {
@@ -58,6 +58,30 @@ bool is_one_off(const Facts& facts, Node node) {
     const bool shows = (name.starts_with("log_") && has_word(name, "validation image sample prediction")) ||
                        has_word(name, "debug diagnose") || has_word(file_name(facts), "visualizer visualiser");
     return converts_model(facts, node) || (shows && facts.is_python() && !facts.is_hot(function.body()));
+}
+
+bool is_reference_implementation(Node node) {
+    const auto selects = [](Node decorator) { return mentions(decorator, "implementation backend fallback"); };
+    const Node function = node.enclosing(Kind::Function);
+    return std::ranges::any_of(function.decorators(), selects) ||
+           std::ranges::any_of(function.enclosing(Kind::Class).decorators(), selects);
+}
+
+bool targets_other_hardware(const Facts& facts) {
+    const auto imports_extension = [](Node statement) {
+        const std::string_view module = statement.is(Kind::Import) ? statement.child(0).name().str() : "";
+        return module.starts_with("torch_xla") || module == "intel_extension_for_pytorch";
+    };
+    const auto names_gpu = [](Node node) { return node.name() == "cuda" || node.name() == "xpu"; };
+    return facts.is_python() && std::ranges::any_of(facts.tree().root().children(), imports_extension) &&
+           std::ranges::none_of(facts.tree().root().subtree(), names_gpu);
+}
+
+bool postprocesses_on_host(Node node) {
+    Node method = node.enclosing(Kind::Function);
+    while (method.enclosing(Kind::Function)) method = method.enclosing(Kind::Function);
+    return method.name() == "postprocess" &&
+           method.enclosing(Kind::Class).bases()[0].name().str().ends_with("Pipeline");
 }
 
 bool is_in_debugging_hook(const Facts& facts, Node node) {

@@ -45,7 +45,7 @@ LoopHint hint_of(std::string_view identifier) {
          LoopHint::Rounds},
         {"layer head block stage level lvl scale device gpu stream rank expert group param parameter module branch "
          "branches kernel octave depth resolution shard adapter metric task axis axes modality modalities net encoder "
-         "decoder codebook quantizer quantile ngram dims choices",
+         "decoder codebook quantizer quantile ngram dims choices transform duration",
          LoopHint::Parts},
         {"batch batches minibatch minibatches loader dataloader dl chunk tile", LoopHint::Batches},
         {"step iter iteration frame token request episode", LoopHint::Steps},
@@ -116,6 +116,7 @@ LoopHint hint_of(Node loop) {
             ? has_word(spelled_name(loop.iterable().arguments().back()), "order")
             : mentions(loop.iterable(), "losses") && mentions(loop.iterable(), "weight"))
         return LoopHint::Parts;
+    if (mentions(loop.iterable(), "adapter")) return LoopHint::Parts;
     const LoopHint over = hint_in(loop.child(1));
     const LoopHint each = hint_in(loop.target());
     // What one batch holds is samples.

@@ -45,11 +45,14 @@ public:
     bool any() const {
         return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
                shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host() ||
-               is_mixed();
+               is_mixed() || has_no_batched_form();
     }
 
     bool has_ragged_items() const {
-        return in_body([&](Node node) { return is_list_item(node) || is_resized(node); });
+        const auto makes_matrix = [&](Node node) {
+            return facts_->is(node, Tag::Factory) && facts_->on_device(node) && facts_->value(node).rank > 1;
+        };
+        return in_body([&](Node node) { return is_list_item(node) || is_resized(node) || makes_matrix(node); });
     }
 
 private:
@@ -201,6 +204,13 @@ private:
     bool is_already_a_batch() const {
         if (!runs_model_) return false;
         if (facts::mentions(loop_.target(), "video vid volume region")) return true;
+        // `[prompt] * k`
+        const auto is_copies = [&](Node argument) {
+            const Node given = facts_->resolve(unwrapped(argument));
+            return given.is(Kind::Binary, Op::Multiply) && given.left().is(Kind::Collection, Op::List) &&
+                   varies(given.left());
+        };
+        if (std::ranges::any_of(work_.arguments(), is_copies)) return true;
         const ir::Nodes arguments = work_.arguments();
         return facts_->does(work_, Effect::RunsModel) && !varies(arguments[0]) && arguments.size() > 2 &&
                varying_arguments() <= std::ssize(arguments) - 2;
@@ -230,6 +240,13 @@ private:
         });
     }
 
+    /// Some operations take one item only.
+    bool has_no_batched_form() const {
+        return !runs_model_ && in_body([](Node call) {
+            return call.callee().name() == "embedding_bag" || facts::has_word(call.callee().name().str(), "histc");
+        });
+    }
+
     /// The items are of several kinds, and each kind takes a path of its own.
     bool is_mixed() const {
         const Node branch = work_.enclosing(Kind::If);
@@ -247,14 +264,29 @@ private:
                 }));
     }
 
+    /// A script that reads one file and writes another on each pass, and skips those that are done.
+    bool resumes() const {
+        return in_body([](Node branch) {
+            return branch.is(Kind::If) && facts::mentions(branch.condition(), "exists") &&
+                   !branch.condition().is(Kind::Unary) && branch.body().children().back().is(Kind::Jump, Op::Continue);
+        });
+    }
+
+    bool is_benchmark() const {
+        return facts::is_named_as_benchmark(loop_.function_or_root()) ||
+               (facts_->source().path().find("benchmarks/") != std::string::npos &&
+                facts_->effects(work_).has(Effect::Clock));
+    }
+
     /// To save memory, to time each item, to let each file fail alone, or to give each a random stream of its own.
     bool is_kept_apart() const {
         const auto is_own_seed = [&](Node node) { return facts::has_word(node.name().str(), "seed") && varies(node); };
         const Node attempt = work_.enclosing(Kind::Try);
         const bool is_job = loop_.contains(attempt) && facts_->effects(attempt.body()).has(Effect::Clock) &&
                             facts_->effects(attempt.body()).has(Effect::Decode);
-        return is_job || facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing generator") ||
-               (facts::is_named_as_benchmark(loop_.function_or_root()) && runs_model_) || in_body(is_own_seed);
+        return is_job || resumes() ||
+               facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing generator") ||
+               (runs_model_ && is_benchmark()) || in_body(is_own_seed);
     }
 
     const Facts* facts_;

@@ -12,6 +12,10 @@
 namespace gpucheck::rules {
 namespace {
 
+bool is_short(const Value& tensor) {
+    return tensor.has(Trait::Sized) && !tensor.has(Trait::Configurable) && tensor.number <= 8;
+}
+
 /// `scales[i] * image`: the element only rides along with work on a whole tensor, and costs nothing of its own.
 bool is_broadcast(const Facts& facts, const ItemLoop& items, Node element) {
     while (element.parent().is(Kind::Binary) &&
@@ -25,6 +29,15 @@ bool is_broadcast(const Facts& facts, const ItemLoop& items, Node element) {
            std::ranges::none_of(facts.definitions(other), is_own);
 }
 
+/// Cold code that only raises if a value is out of range.
+bool checks_settings(const Facts& facts, Node loop) {
+    const auto raises = [](Node statement) {
+        return statement.is(Kind::If) && !statement.otherwise() &&
+               statement.body().children().back().is(Kind::Jump, Op::Raise);
+    };
+    return !facts.is_hot(loop) && std::ranges::all_of(loop.body().children(), raises);
+}
+
 void check_loop(const Facts& facts, Node loop, Report& report) {
     const auto items = ItemLoop::of(facts, loop);
     if (!items) return;
@@ -32,11 +45,14 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
     const bool has_rows =
         std::ranges::any_of(items->accesses(), [](const Access& access) { return access.certain && !access.scalar; });
     const auto scalar = std::ranges::find_if(items->accesses(), [&](const Access& access) {
-        return access.scalar &&
+        const Value& tensor = facts.value(access.tensor);
+        return access.scalar && !(tensor.rank == 1 && is_short(tensor)) &&
                (access.certain || (!has_rows && !items->is_ragged() && !has_ragged_items(facts, *items))) &&
                facts.guard(access.node) == facts::Guard::None && !is_broadcast(facts, *items, access.node);
     });
-    if (scalar == items->accesses().end() || items->is_stepping() || facts::is_one_off(facts, loop)) return;
+    if (scalar == items->accesses().end() || items->is_stepping() || facts::is_one_off(facts, loop) ||
+        checks_settings(facts, loop))
+        return;
     const bool writes = facts::is_target(scalar->node);
     report
         .add(loop,
@@ -56,8 +72,7 @@ void check_builtin(const Facts& facts, Node call, Report& report) {
     if (!facts.is(call, Tag::Iterates) || !value.is_tensor() || !value.on_device() ||
         value.has({Trait::ModelOutput, Trait::Uncertain}))
         return;
-    const bool is_short = value.has(Trait::Sized) && !value.has(Trait::Configurable) && value.number <= 8;
-    if (is_short || (call.positional(1) && facts.api_name(call) != "sum")) return;
+    if (is_short(value) || (call.positional(1) && facts.api_name(call) != "sum")) return;
     const std::string_view name = facts.api_name(call);
     report
         .add(call,

@@ -241,8 +241,9 @@ bool ItemLoop::is_stepping() const {
                std::ranges::any_of(facts_->definitions(read), starts_whole);
     };
     if (std::ranges::any_of(passes_.carried_reads(), is_whole_state)) return true;
-    // `system.step()`
+    // `system.step()`, or the `forward` of something that cannot be seen.
     return std::ranges::any_of(body.subtree(), [&](Node call) {
+        if (call.callee().is(Kind::Member) && call.callee().name() == "forward") return true;
         return call.is(Kind::Call) && !facts_->targets(call).empty() && facts_->effects(call).has(Effect::Launch) &&
                !passes_.varies(call);
     });

@@ -11,6 +11,8 @@
 namespace gpucheck::rules {
 namespace {
 
+constexpr std::string_view leaving_early = "stopped finished converged";
+
 bool ends_loop(Node block) {
     const Node last = block.children().back();
     return last.is(Kind::Jump, Op::Break) || (last.is(Kind::Jump, Op::Return) && block.enclosing(Kind::Loop));
@@ -33,8 +35,7 @@ bool is_stop_test(const Facts& facts, Node node, unsigned depth) {
     if (is_condition && (statement.is(Kind::Loop) || ends_loop(statement.body()) || ends_loop(statement.otherwise())))
         return true;
     // `if finished.any():` lets some items leave the loop early.
-    if (is_condition && depth == 0 && statement.enclosing(Kind::Loop) &&
-        facts::mentions(node, "stopped finished converged"))
+    if (is_condition && depth == 0 && statement.enclosing(Kind::Loop) && facts::mentions(node, leaving_early))
         return true;
     if (depth > 1) return false;
     const auto tests = [&](Node use) { return is_stop_test(facts, use, depth + 1); };
@@ -79,12 +80,24 @@ bool flows(const Facts& facts, Node value, Arrives arrives, Passes passes, unsig
     return (holds || passes(user)) && onward(user);
 }
 
+/// `len(x)`, `x.shape[0]` or `x.tolist()`, for more than a test of whether there is anything.
+bool uses_size(const Facts& facts, Node user) {
+    using enum library::Result;
+    const library::Api* const row = facts.api(user);
+    if (row == nullptr || (row->result != Length && row->result != Shape && row->result != HostData)) return false;
+    const Node size = user.parent().is(Kind::Index) ? user.parent() : user;
+    const Node axis = size.is(Kind::Index) ? size.indices()[0] : user.positional(0);
+    const bool tests_for_any = size.statement().condition().contains(size) &&
+                               (!size.parent().is(Kind::Binary) || size.parent().right().integer());
+    return !tests_for_any && !size.statement().is(Kind::Assert) && axis.integer().value_or(0) == 0;
+}
+
 /// Whether what a selection picks is the function's result, what a loop runs over, or the input of a network that is
 /// spared the rest. Then its size has to be known.
 bool needs_its_size(const Facts& facts, Node selection) {
     const bool is_by_group = selection.enclosing(Kind::Loop) && facts.heat(selection) == Heat::Inner;
     const auto arrives = [&](Node user) {
-        return user.is(Kind::Jump, Op::Return) || (!is_by_group && user.is(Kind::Loop)) ||
+        return user.is(Kind::Jump, Op::Return) || uses_size(facts, user) || (!is_by_group && user.is(Kind::Loop)) ||
                (!is_by_group && facts.does(user, Effect::RunsModel));
     };
     const auto keeps_size = [&](Node user) {
@@ -130,9 +143,14 @@ bool feeds_host_work(const Facts& facts, Node download) {
     return flows(facts, download, arrives, converts, budget);
 }
 
-/// `x.cpu().numpy() if isinstance(x, Tensor) else x`: the callers decide whether there is anything to wait for.
+/// `to_numpy(x)`, or a download under `isinstance(x, Tensor)`: the callers decide whether there is anything to wait
+/// for.
 bool normalises_input(const Facts& facts, const HostRead& read) {
-    const Node test = read.node.enclosing(Kind::If).condition();
+    if (facts::has_word(read.node.function_or_root().name().str(), "numpy pil") &&
+        read.node.function_or_root().parameters().size() < 3)
+        return !facts.step_effects(read.node).has(Effect::Backward);
+    const Node choice = read.node.enclosing(Kind::Conditional);
+    const Node test = (choice ? choice : read.node.enclosing(Kind::If)).condition();
     const auto is_given = [](Node definition) { return definition.is(Kind::Parameter); };
     return facts::mentions(test.callee(), "isinstance hasattr tensor") &&
            !facts.step_effects(read.node).has(Effect::Backward) &&
@@ -157,7 +175,8 @@ bool delivers_output(const Facts& facts, const HostRead& read, const std::vector
     const Node loop = read.node.enclosing(Kind::Loop);
     const facts::Effects here = facts.effects(loop ? loop.body() : function);
     const bool infers = here.has({Effect::RunsModel, Effect::Inference});
-    if (facts.heat(read.node) != Heat::Step && (loop || !infers)) return false;
+    if (facts.heat(read.node) != Heat::Step && (!infers || (loop && !(read.bulk && here.has(Effect::Generate)))))
+        return false;
     if (facts.always(read.node, Context::Request)) return true;
     if (here.has(Effect::Backward) || facts.sometimes(read.node, Context::Forward)) return false;
     if (read.bulk)
@@ -180,7 +199,12 @@ bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostR
     const bool picks = read.node.is(Kind::Index) && read.node.statement().is(Kind::Assign);
     if (!read.bulk && !picks && is_stop_test(facts, read.node)) return true;
     if (also_stops_loop(facts, read.node) || facts::is_in_debugging_hook(facts, read.node)) return true;
-    if (read.selects && (needs_its_size(facts, read.node) || finds_own_values(facts, read.node))) return true;
+    // `int(step.item()) if isinstance(step, Tensor) else step`, where nothing shows that a network made it.
+    if (!read.selects && !facts.value(read.value).has(Trait::Computed) && normalises_input(facts, read)) return true;
+    if (read.selects && facts::mentions(read.value, leaving_early) && read.node.enclosing(Kind::Loop)) return true;
+    if (read.selects && (needs_its_size(facts, read.node) || facts::is_reference_implementation(read.node) ||
+                         finds_own_values(facts, read.node)))
+        return true;
     if (read.bulk &&
         (feeds_host_work(facts, read.node) || is_scanned(facts, read.node) || normalises_input(facts, read) ||
          facts::offloads_on_purpose(facts, read.node) || facts::is_opted_into(facts, read.node, "streamer")))

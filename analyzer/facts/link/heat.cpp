@@ -26,10 +26,15 @@ Warmth inside_loop(const Warmth& outer, LoopKind kind, RegionRef loop, bool sets
     return outer;
 }
 
-/// A loop that calls such a function, and is not known to run over batches, runs over configurations.
+/// Named so, or a pipeline that steps through time. A loop that calls one, and is not known to run over batches, runs
+/// over configurations.
 bool is_whole_run(const Index& index, FunctionRef function) {
-    return index.unit(function).is_python() &&
-           has_word(short_name(index[function]).str(), "validation benchmark experiment export");
+    if (!index.unit(function).is_python()) return false;
+    for (RegionRef ref = index.region_of(function);
+         ref.index < index.region_count() && index.function_of(ref) == function; ++ref.index) {
+        if (index[ref].hint == LoopHint::Time && index[function].name == "__call__") return true;
+    }
+    return has_word(short_name(index[function]).str(), "validation benchmark experiment export");
 }
 
 bool hotter(const Warmth& a, const Warmth& b) {
@@ -72,8 +77,8 @@ void spread_heat(Linked& linked) {
         }
         if (seen[function.index] && !hotter(own, before)) return;
         seen[function.index] = true;
-        const bool sets_up =
-            has_word(short_name(index[function]).str(), "init initialize initialise reset setup build convert load");
+        const bool sets_up = has_word(short_name(index[function]).str(),
+                                      "init initialize initialise reset setup build convert load allocate");
         for (RegionRef ref(root.index + 1); ref.index < linked.regions.size() && index.function_of(ref) == function;
              ++ref.index) {
             RegionFacts& region = linked.regions[ref.index];

@@ -148,9 +148,9 @@ GuardReading GuardReader::read(Node condition, bool outcome) const {
 
 Guard guard_of_exit(Node block) {
     const Node last = block.children().back();
-    const bool only_warns =
-        block.children().size() <= 2 && has_word(block.child(0).callee().name().str(), "warn warning deprecate");
-    if (last.is(Kind::Jump, Op::Raise) || only_warns) return Guard::Error;
+    const bool warns = has_word(block.child(0).callee().name().str(), "warn warning deprecate");
+    const bool is_disabled = block.child(0).is(Kind::Assert) && block.child(0).condition().name() == "0";
+    if (last.is(Kind::Jump, Op::Raise) || is_disabled || warns) return Guard::Error;
     const bool is_c = last.callee().has(ir::Flag::NonLocal) && !library::is_listed(last.callee().name());
     const ir::Symbol name = is_c ? library::qualify(ir::Symbol("std"), last.callee().name()) : last.callee().name();
     const library::Api* const called = last.is(Kind::Call) ? library::find(name) : nullptr;

@@ -183,8 +183,10 @@ Value Evaluator::module_result(const Api& row, ir::Symbol name, const Arguments&
     switch (row.result) {
     case Result::Parameter: {
         Value weight = parameter();
-        weight.rank = first.is_tensor() ? first.rank : weight.rank;
-        return weight;
+        if (!first.is_tensor()) return weight;
+        weight.rank = first.rank;
+        weight.number = first.has(Trait::Sized) ? first.number : 0;
+        return with(weight, first.traits & Traits{Trait::Sized, Trait::Configurable});
     }
     case Result::Parameters: return store_.list_of(parameter());
     case Result::NamedParameters: return named(parameter());

@@ -105,10 +105,6 @@ Value Evaluator::assumed_tensor() const {
     if (kind != ValueKind::Module && has_word(file, "processing preprocessing tokenization extraction dataset") &&
         !has_word(file, "post") && !has_word(function.name.str(), "post postprocess"))
         tensor.places = Place::Unknown;
-    // A transformers pipeline has moved the model's outputs to the host by then.
-    if (kind != ValueKind::Module && owner && function.name == "postprocess" &&
-        linked_.index[owner].name.str().ends_with("Pipeline"))
-        tensor.places = Place::Unknown;
     if (loads_data || program().cpu_only()) tensor.places = Place::Host;
     return tensor;
 }

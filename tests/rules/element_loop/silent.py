@@ -79,6 +79,27 @@ def levels(outputs: list[torch.Tensor], alphas: torch.Tensor):
     return [(1 - alpha) ** 0.5 * output.flip(0) for output, alpha in zip(outputs, alphas)]
 
 
-class DetectionPipeline:
+class Detection(Pipeline):
     def postprocess(self, labels: torch.Tensor):
         return [label.item() for label in labels]
+
+
+class Checker(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.limits = torch.nn.Parameter(torch.ones(3))
+
+    def forward(self, scores):
+        return [scores[k] - self.limits[k].item() for k in range(len(scores))]
+
+
+def check_range(factors: torch.Tensor):
+    for factor in factors:
+        if factor < 0:
+            raise ValueError("negative")
+
+
+def prefill(program, tokens: torch.Tensor, seen):
+    for i in range(tokens.size(1)):
+        program.module().forward(tokens[:, i : i + 1])
+        seen.append(tokens[0, i].item())

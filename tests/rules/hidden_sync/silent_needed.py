@@ -113,3 +113,17 @@ class Adaptive(nn.Module):
             if streamer is not None:
                 streamer.put(x.cpu())
         return x
+
+
+@use_implementation_from_config
+class Reference(nn.Module):
+    def forward(self, x: torch.Tensor, routes: torch.Tensor):
+        for k, expert in enumerate(self.experts):
+            self.parts.append(expert(x[routes == k]).sum())
+
+
+class Counting(nn.Module):
+    def forward(self, heat: torch.Tensor, step):
+        hot = heat[heat > 0.5]
+        self.top = hot.sort()[0][: len(hot) // 10].mean()
+        self.step = step.item() if isinstance(step, torch.Tensor) else step

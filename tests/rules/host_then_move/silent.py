@@ -28,3 +28,7 @@ def export_graph(model, device):
 
 def nothing_to_copy(device):
     return torch.zeros(1, 1, 0).to(device)
+
+
+def filled(device, start):
+    return torch.ones(1, 1).fill_(start).to(device)

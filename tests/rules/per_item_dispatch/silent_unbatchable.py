@@ -169,3 +169,19 @@ def jobs(model, paths):
             print(time.time() - start)
         except OSError:
             print("skipped", path)
+
+
+def histograms(rows: torch.Tensor):
+    return torch.stack([torch.histc(row, bins=16) for row in rows])
+
+
+def resumable(model, image_paths):
+    for image_path in image_paths:
+        if image_path.with_suffix(".done").exists():
+            continue
+        model(torch.load(image_path).unsqueeze(0).cuda())
+
+
+def several_answers(model, prompts, count):
+    for prompt in prompts:
+        model.generate([prompt] * count, max_new_tokens=8)

@@ -1,0 +1,7 @@
+import torch_xla.core.xla_model as xm
+from torch.utils.data import DataLoader
+
+
+def train(model, dataset):
+    for x in DataLoader(dataset):
+        model(x.to(xm.xla_device()))
