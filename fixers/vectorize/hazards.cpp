@@ -109,11 +109,6 @@ bool may_be_half(const Nest& nest, Ref expr) {
            (text.find("half(") != std::string_view::npos || text.find("float16") != std::string_view::npos);
 }
 
-bool mentions_mps(const Nest& nest) {
-    const std::string_view text = nest.facts().source().text();
-    return text.find("\"mps\"") != std::string_view::npos || text.find("'mps'") != std::string_view::npos;
-}
-
 bool shares_gradient_at_ties(Ref expr) {
     return (expr->calls("max") || expr->calls("min")) && expr->operation != nullptr && expr->parts.size() == 1 &&
            may_have_gradient(expr);

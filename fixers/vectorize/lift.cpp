@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "fixers/scalar_read.h"
 #include "fixers/vectorize/hazards.h"
 #include "fixers/vectorize/lifter.h"
 
@@ -194,7 +195,7 @@ Lifted Lifter::widened(Ref expr, Lifted value, bool as_float) {
     const bool is_float = !is_whole(expr->type.sort) && !sink_.is_subscript;
     const bool to_float = is_float || as_float;
     if (!value.is_narrow && expr->type.sort != Sort::Bool && is_float == to_float) return value;
-    require(!to_float || !mentions_mps(*nest_));
+    require(!to_float || !may_lack_float64(nest_->facts()));
     value = value.with(value.code.method(to_float ? "double" : "long"));
     value.is_narrow = false;
     return value;
@@ -338,6 +339,7 @@ Lifted Lifter::lift_select(Ref expr) {
     const bool both_fixed = is_float && !arms[0]->varies() && !arms[1]->varies();
     const bool rounds_anyway = sink_.sets_dtype && sink_.target->type.element.dtype == DType::Float32;
     const bool stays_narrow = both_fixed && (rounds_anyway || std::ranges::all_of(arms, is_exact_in_float32));
+    require(!both_fixed || stays_narrow || !may_lack_float64(nest_->facts()));
     if (both_fixed && !stays_narrow)
         values[0].code = script_->torch(
             "as_tensor",
@@ -368,7 +370,10 @@ Lifted Lifter::lift_read(Ref expr) {
     if (may_have_gradient(source) && expr->text != "int") value = value.with(value.code.method("detach"));
     const bool is_long = source->type.element.dtype == DType::Int64;
     if (expr->text == "int" && !is_long) return value.with(value.code.method("long"));
-    if (expr->text == "float" && !source->type.element.floating()) return value.with(value.code.method("double"));
+    if (expr->text == "float" && !source->type.element.floating()) {
+        require(!may_lack_float64(nest_->facts()));
+        return value.with(value.code.method("double"));
+    }
     value.is_narrow = !is_long && expr->type.sort != Sort::Bool;
     return value;
 }

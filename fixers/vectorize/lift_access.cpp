@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "fixers/scalar_read.h"
 #include "fixers/vectorize/hazards.h"
 #include "fixers/vectorize/lifter.h"
 
@@ -76,6 +77,7 @@ Lifted Lifter::lift_base(Ref base) {
             script_->assumptions.insert(
                 fmt::format("`{}` holds integers", base->node ? std::string(base->node.text()) : base->text));
         const bool is_whole_list = sort == Sort::Int || sink_.is_subscript;
+        require(is_whole_list || !may_lack_float64(nest_->facts()));
         tensor.code =
             script_->torch("tensor", {list.text, "dtype=" + script_->spell("torch", is_whole_list ? "long" : "float64"),
                                       "device=" + device().text});

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "fixers/scalar_read.h"
 #include "fixers/vectorize/hazards.h"
 #include "fixers/vectorize/lifter.h"
 
@@ -72,7 +73,7 @@ std::optional<Lifted> Lifter::lift_ragged_sum(Ref call) {
 
     const Code whole = named(lift_base(base), "values").code;
     const Code first = script_->torch("zeros_like", {whole.index({":1"}).text});
-    require(!mentions_mps(*nest_) && is_number(start->type.sort) && is_number(stop->type.sort));
+    require(!may_lack_float64(nest_->facts()) && is_number(start->type.sort) && is_number(stop->type.sort));
     script_->assumptions.insert(
         fmt::format("`{}` is finite and not empty, and no bound of its slices is negative", whole.text));
     const auto is_negated = [](Ref bound) {

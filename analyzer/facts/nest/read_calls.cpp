@@ -135,6 +135,17 @@ Ref Reader::prefix_reduction(std::string_view name, Ref slice) {
     return name == "sum" ? running : pool_->binary(Op::Divide, running, bounds->parts[1]);
 }
 
+/// For a reduction that raises on an empty row.
+void Reader::note_need_of_elements(Ref reduction) {
+    nest_->needs_elements.try_emplace(reduction, open_).first->second &= open_;
+    // A test of a size or of a mask may be there for just that case.
+    const auto counts = [](Ref part) { return part->is(Form::Size) || part->calls("any"); };
+    const auto is_selection = [](Ref part) { return part->is(Form::Load) && is_mask(part->parts[1]); };
+    const bool is_tested = std::ranges::any_of(guards_, [&](Ref guard) { return contains(guard, counts); });
+    if (is_tested || (conditional_depth_ > 0 && contains(reduction, is_selection)))
+        nest_->caveats[reduction] = "no row is empty";
+}
+
 /// `torch.from_numpy(array[i])` and its kin as a row of one conversion of the whole array, or null.
 Ref Reader::converted_row(const std::string& name, Refs operands) {
     if (!lists("from_numpy tensor as_tensor FloatTensor", name) || operands.empty() ||
@@ -194,7 +205,7 @@ Ref Reader::library_call(Node node, std::string owner, std::string name, Refs op
                                       .type = {Sort::Tensor},
                                       .operation = find_operation(name)});
         if (lists("max min amax amin argmax argmin median mode kthvalue quantile topk", name))
-            nest_->needs_elements.try_emplace(made, open_).first->second &= open_;
+            note_need_of_elements(made);
         // Over a dimension, only one of several equal elements gets the gradient.
         if (name == "median" && made->type.is_tensor() && made->varies() && may_have_gradient(made)) {
             nest_->caveats[made] = "no gradient is needed through `median`";
@@ -253,7 +264,7 @@ Ref Reader::extreme_of_list(std::string_view name, Ref list) {
     frame().is_mappable = false;
     const Ref stacked = pool_->call("torch", "stack", {pool_->make(std::move(tensors))});
     const Ref extreme = load(pool_->call("", std::string(name), {stacked, pool_->integer(0)}), {pool_->integer(0)});
-    nest_->needs_elements[extreme] = open_;
+    note_need_of_elements(extreme);
     nest_->caveats[extreme] = "nothing that `" + std::string(name) + "` compares is NaN";
     return is_read ? read_scalar("item", extreme) : extreme;
 }

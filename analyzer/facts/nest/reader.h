@@ -105,6 +105,7 @@ private:
     Ref method_call(ir::Node node, Ref receiver, Refs operands);
     Ref prefix_reduction(std::string_view name, Ref slice);
     Ref library_call(ir::Node node, std::string owner, std::string name, Refs operands);
+    void note_need_of_elements(Ref reduction);
     Ref converted_row(const std::string& name, Refs operands);
     Ref spelled_out(const std::string& name, const Refs& operands);
     Ref extreme_of_list(std::string_view name, Ref list);

@@ -705,3 +705,17 @@ def new_buffer_with_a_second_name(u: torch.Tensor):
 
 def check_new_buffer_with_a_second_name():
     return new_buffer_with_a_second_name(torch.rand(20, device=device))
+
+
+def best_above_each_level(scores: torch.Tensor, levels: torch.Tensor):
+    out = torch.zeros_like(levels)
+    for i in range(len(levels)):
+        above = scores >= levels[i]
+        if above.any():
+            out[i] = scores[above].max()
+    return out
+
+
+def check_best_above_each_level():
+    levels = torch.rand(12, device=device)
+    return [best_above_each_level(torch.rand(count, device=device), levels) for count in (0, 9)]
