@@ -223,6 +223,12 @@ private:
         return lifter_->permuted(lifter_->arranged(value, order, target.rank, order != target.dims), target.dims);
     }
 
+    void assume_floats(Ref target) {
+        require(seen_in(target) <= Seen::Uncalled);
+        if (seen_in(target) == Seen::Uncalled)
+            script_->assumptions.insert(fmt::format("`{}` holds floats", access_of(target).base->text));
+    }
+
     void write_store(const Store& store) {
         const Access access = access_of(store.target);
         const AxisSet repeated = store.axes & ~determined_axes(*nest_, access, store.axes);
@@ -242,8 +248,7 @@ private:
             // Written as `a = a + b`, each pass would truncate.
             const bool is_exact = is_whole(store.value->type.sort) || store.value->type.element.integral() ||
                                   store.value->type.element.same(store.target->type.element);
-            require(store.is_augmented || is_exact || store.target->type.element.floating() ||
-                    seen_in(store.target) <= Seen::Uncalled);
+            if (!store.is_augmented && !is_exact && !store.target->type.element.floating()) assume_floats(store.target);
         }
         // `+=` of floats into integers raises even with no elements, where the loop did nothing.
         const bool is_inexact =

@@ -48,6 +48,12 @@ bool may_overflow(Ref expr) {
            std::ranges::any_of(expr->parts, is_huge);
 }
 
+/// Whether a choice has one type and dtype whichever way it goes.
+bool has_arms_alike(Ref select) {
+    return select->parts[1]->type.sort == select->parts[2]->type.sort &&
+           (!select->type.is_tensor() || share_dtype(select->rest(1)));
+}
+
 Side side_of(Ref expr) {
     if (expr->is(Form::Load)) return side_of(expr->parts[0]);
     return expr->known != nullptr && expr->type.is_tensor() ? expr->known->side : Side::Unknown;
@@ -135,7 +141,10 @@ Lifted Lifter::lift_into(Ref expr, Sink sink) {
         return part->is(Form::Binary) && part->type.is_tensor() && std::ranges::any_of(part->parts, is_counter) &&
                seen_in(part) != Seen::Wide;
     };
-    require(!sink.shows_dtype || !contains(expr, may_widen));
+    const auto mixes_arms = [](Ref part) {
+        return part->is(Form::Select) && part->parts[0]->varies() && !has_arms_alike(part);
+    };
+    require(!sink.shows_dtype || !(contains(expr, may_widen) || contains(expr, mixes_arms)));
     return lift_mapped(expr);
 }
 
@@ -300,8 +309,10 @@ Lifted Lifter::lift_binary(Ref expr) {
     // Nor does a single element give way to a wider tensor with no dimensions, as a batch of them would.
     const Ref fixed = left->varies() ? right : left;
     const Ref moving = left->varies() ? left : right;
+    const bool may_be_single = moving->type.rank.is(0) || (!moving->type.rank.known() && moving->type.is_tensor() &&
+                                                           seen_in(moving) != Seen::Unclear);
     if (sink_.shows_dtype && !fixed->varies() && fixed->type.is_tensor() && moving->type.is_tensor() &&
-        fixed->type.rank.is(0) && moving->type.rank.is(0) && !fixed->type.element.same(moving->type.element)) {
+        fixed->type.rank.is(0) && may_be_single && !fixed->type.element.same(moving->type.element)) {
         const auto is_sum = [](Ref part) {
             return part->operation != nullptr && part->operation->yields == Yields::Summed;
         };
@@ -330,8 +341,7 @@ Lifted Lifter::lift_select(Ref expr) {
         return shape;
     }
     require(can_blend(*nest_, expr));
-    require(!sink_.shows_dtype ||
-            (arms[0]->type.sort == arms[1]->type.sort && (!expr->type.is_tensor() || share_dtype(arms))));
+    require(!sink_.shows_dtype || has_arms_alike(expr));
     const Lifted test = lift_part(expr->parts[0]);
     const bool is_float = !expr->type.is_tensor() && !is_whole(expr->type.sort) && !sink_.is_subscript;
     std::vector<Lifted> values =

@@ -719,3 +719,37 @@ def best_above_each_level(scores: torch.Tensor, levels: torch.Tensor):
 def check_best_above_each_level():
     levels = torch.rand(12, device=device)
     return [best_above_each_level(torch.rand(count, device=device), levels) for count in (0, 9)]
+
+
+def sum_widens_single_elements(x: torch.Tensor, y: torch.Tensor):
+    return [y.sum() * x[i] for i in range(len(x))]
+
+
+def check_sum_widens_single_elements():
+    x = torch.randint(0, 9, (12,), dtype=torch.int16, device=device)
+    return globals()["sum_widens_single_elements"](x, x)
+
+
+def each_pass_truncates(x: torch.Tensor):
+    out = torch.ones_like(x)
+    for j in range(len(x)):
+        out[0] = out[0] - (x[j] + 0.5)
+    return out
+
+
+def check_each_pass_truncates():
+    return globals()["each_pass_truncates"](torch.arange(-6, 6, device=device))
+
+
+def number_or_tensor(x: torch.Tensor, a: torch.Tensor):
+    items = []
+    for i in range(len(x)):
+        if x[i] < 0:
+            items.append((a[i] * a[i]).sum().item())
+        else:
+            items.append(x[i] * 0.5)
+    return items
+
+
+def check_number_or_tensor():
+    return number_or_tensor(torch.randn(12, device=device), torch.randn(12, 3, device=device))
