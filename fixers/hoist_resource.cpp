@@ -92,7 +92,7 @@ bool has_fixed_operands(const Facts& facts, Node call, Node loop, Node variable)
     };
     return std::ranges::none_of(call.children(), [&](Node operand) {
         if (operand.contains(variable)) return false;
-        return facts::varies(facts, operand, loop) || std::ranges::any_of(operand.subtree(), [&](Node part) {
+        return facts::may_differ(facts, operand, loop) || std::ranges::any_of(operand.subtree(), [&](Node part) {
                    const bool may_change = part.is(Kind::Call) && facts.api(part) == nullptr;
                    return may_change || part.is(Kind::Index) || (part.is(Kind::Name) && is_local_to_loop(part));
                });

@@ -154,7 +154,7 @@ bool stays(const Facts& facts, Node at, Node address, Buffer buffer, int depth) 
             return false;
         const Passes passes(facts, loop);
         return !passes.varies(address) && !passes.varies(at.callee()) && !may_write(facts, loop, buffer, at, 0) &&
-               (address == base || !varies(facts, address, loop));
+               (address == base || !may_differ(facts, address, loop));
     }
     const auto is_offset = [](Node part) {
         return part.is(Kind::Binary) || (part.is(Kind::Index) && !part.child(1).integer());

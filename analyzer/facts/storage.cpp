@@ -30,13 +30,14 @@ bool assigns(Node target, std::string_view storage) {
                                [&](Node item) { return !item.is(Kind::Collection) && assigns(item, storage); });
 }
 
-bool varies(const Facts& facts, Node expression, Node loop, int depth) {
+bool may_differ(const Facts& facts, Node expression, Node loop, int depth) {
     return std::ranges::any_of(expression.subtree(), [&](Node part) {
         if (facts.does(part, {Effect::Random, Effect::Clock})) return true;
         if ((!part.is(Kind::Name) && !part.is(Kind::Member)) || part.name() == "this" || part.name() == "self")
             return false;
         const Node given = facts.resolve(part);
-        if (given != part && loop.contains(given) && depth < max_depth) return varies(facts, given, loop, depth + 1);
+        if (given != part && loop.contains(given) && depth < max_depth)
+            return may_differ(facts, given, loop, depth + 1);
         const std::string storage = storage_of(part);
         return std::ranges::any_of(loop.subtree(), [&](Node node) {
             if (expression.contains(node)) return false;
@@ -100,7 +101,7 @@ Node receiver_of(const Facts& facts, Node call) {
     return {};
 }
 
-bool varies(const Facts& facts, Node expression, Node loop) { return varies(facts, expression, loop, 0); }
+bool may_differ(const Facts& facts, Node expression, Node loop) { return may_differ(facts, expression, loop, 0); }
 
 std::optional<AsyncCopy> async_copy(const Facts& facts, Node call) {
     const std::optional<bool> downloads = call.is(Kind::Call) ? direction_of(facts, call) : std::nullopt;
