@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <set>
 #include <span>
@@ -44,6 +46,9 @@ public:
 
     /// Makes the fixes that go together, and says whether the text has changed.
     bool pass(findings::Results results, const FixFilter& filter) {
+        // While the findings grow fewer, the end is sure to come.
+        if (results.findings.size() < fewest_findings_) passes_ = 0;
+        fewest_findings_ = std::min(fewest_findings_, results.findings.size());
         results_ = std::move(results);
         const MemberPointer before = current_;
         if (auto trouble = guarded(original_->path(), [&] { make_fixes(filter); })) give_up(std::move(*trouble));
@@ -115,7 +120,8 @@ private:
     std::vector<Result> fixed_;
     std::set<std::string> rejected_;
     std::vector<Notice> notices_;
-    unsigned passes_ = 0;
+    std::size_t fewest_findings_ = SIZE_MAX;
+    unsigned passes_ = 0;  ///< Since there were that few.
     bool stopped_ = false;
 };
 

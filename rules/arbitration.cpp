@@ -1,6 +1,8 @@
 #include "rules/arbitration.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -19,22 +21,47 @@ bool matters_in_tests(const Draft& draft) { return is_one_of(draft, "GPU208 GPU3
 /// Of the findings on one loop, explicit copies win, and then the lowest code.
 auto standing(const Draft& draft) { return std::tuple(draft.finding.rule->code != "GPU204", draft.finding.rule->code); }
 
-bool covers(const Facts& facts, const Draft& remedy, const Draft& other) {
-    if (&remedy == &other) return false;
-    if (other.replaced == remedy.replaced) return standing(remedy) < standing(other);
-    if (other.replaced) return remedy.replaced.contains(other.replaced);
-    // What the loop runs over is computed once, before it.
-    const bool inside = remedy.replaced.contains(other.node) && !remedy.replaced.iterable().contains(other.node);
-    if (is_one_of(other, "GPU102")) return inside;
-    if (!is_one_of(other, "GPU201 GPU204 GPU205 GPU301 GPU302")) return false;
-    const auto is_in_loop = [&](ir::Location call) {
-        return call.unit == remedy.finding.location.unit && remedy.replaced.span().contains(call.span);
-    };
-    // A helper's own loops stay when the loop that calls it goes.
-    const std::vector<ir::Location> callers =
-        other.node.enclosing(Kind::Loop) ? std::vector<ir::Location>() : facts.callers(other.node);
-    return inside || (!callers.empty() && std::ranges::all_of(callers, is_in_loop));
-}
+/// The drafts whose remedy replaces a loop, and with it some of the findings inside.
+class Remedies {
+public:
+    Remedies(const Facts& facts, const std::deque<Draft>& drafts) : facts_(&facts) {
+        for (const Draft& draft : drafts) {
+            if (draft.replaced) by_loop_.emplace(draft.replaced.id().index, &draft);
+        }
+    }
+
+    bool cover(const Draft& other) const {
+        const bool waits = is_one_of(other, "GPU201 GPU204 GPU205 GPU301 GPU302");
+        if (!other.replaced && !waits && !is_one_of(other, "GPU102")) return false;
+        for (Node outer = other.replaced ? other.replaced : other.node; outer; outer = outer.parent()) {
+            const auto [first, last] = by_loop_.equal_range(outer.id().index);
+            if (std::any_of(first, last, [&](const auto& entry) { return covers_inside(*entry.second, other); }))
+                return true;
+        }
+        // A helper's own loops stay when the loop that calls it goes.
+        return waits && !other.replaced && !other.node.enclosing(Kind::Loop) && hold_all(facts_->callers(other.node));
+    }
+
+private:
+    static bool covers_inside(const Draft& remedy, const Draft& other) {
+        if (other.replaced == remedy.replaced) return standing(remedy) < standing(other);
+        // What the loop runs over is computed once, before it.
+        return other.replaced || !remedy.replaced.iterable().contains(other.node);
+    }
+
+    /// Whether one of the loops holds all of the calls.
+    bool hold_all(const std::vector<ir::Location>& calls) const {
+        return !calls.empty() && std::ranges::any_of(by_loop_, [&](const auto& entry) {
+            const Draft& remedy = *entry.second;
+            return std::ranges::all_of(calls, [&](ir::Location call) {
+                return call.unit == remedy.finding.location.unit && remedy.replaced.span().contains(call.span);
+            });
+        });
+    }
+
+    const Facts* facts_;
+    std::multimap<std::uint32_t, const Draft*> by_loop_;
+};
 
 /// A download that is sent back, or that feeds a growing tensor, is not also a wait.
 bool explains(const Draft& cause, const Draft& other) {
@@ -64,16 +91,12 @@ std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
     std::erase_if(drafts, [&](const Draft& draft) { return has_no_gpu || facts::postprocesses_on_host(draft.node); });
     const auto place = [](const Draft& draft) { return std::tuple(draft.finding.location, draft.finding.rule->code); };
     std::ranges::stable_sort(drafts, {}, place);
-    std::vector<const Draft*> remedies;
-    for (const Draft& draft : drafts) {
-        if (draft.replaced) remedies.push_back(&draft);
-    }
+    const Remedies remedies(facts, drafts);
     constexpr std::size_t nearby = 8;
     std::vector<bool> dropped(drafts.size());
     for (std::size_t at = 0; at < drafts.size(); ++at) {
         const Draft& draft = drafts[at];
-        dropped[at] = (at > 0 && place(drafts[at - 1]) == place(draft)) ||
-                      std::ranges::any_of(remedies, [&](const Draft* remedy) { return covers(facts, *remedy, draft); });
+        dropped[at] = (at > 0 && place(drafts[at - 1]) == place(draft)) || remedies.cover(draft);
         for (std::size_t other = at - std::min(at, nearby); other < std::min(drafts.size(), at + nearby); ++other)
             dropped[at] = dropped[at] || explains(drafts[other], draft);
     }

@@ -30,8 +30,8 @@ Draft& Draft::because_placed(Node value) {
     return cause && !shown ? because(cause->location, std::move(cause->text)) : *this;
 }
 
-Draft& Draft::fix(std::optional<findings::Fix> fix) {
-    finding.fix = std::move(fix);
+Draft& Draft::fix(const std::function<std::optional<findings::Fix>()>& make) {
+    if (wants_fix) finding.fix = make();
     return *this;
 }
 
@@ -46,7 +46,11 @@ Draft& Report::add(Node node, std::string message, std::string remedy) {
                     .location = facts_->locate(node.header()),
                     .message = std::move(message),
                     .remedy = std::move(remedy)};
-    return drafts_->emplace_back(Draft{facts_, std::move(finding), node});
+    // A fixer may search the whole file, so a fix for each of thousands of findings would take quadratic time. The fix
+    // loop reaches the later ones as the earlier ones go.
+    constexpr std::size_t most_fixes = 200;
+    return drafts_->emplace_back(
+        Draft{.facts = facts_, .finding = std::move(finding), .node = node, .wants_fix = ++count_ <= most_fixes});
 }
 
 std::string quote(Node node) {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <deque>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +35,7 @@ struct Draft {
     Finding finding;
     Node node;
     Node replaced;
+    bool wants_fix = true;
 
     Draft& level(Level level);
     /// Adds the loop and calls that make the reported node, or another one, hot.
@@ -40,7 +44,8 @@ struct Draft {
     Draft& because_placed(Node value);
     Draft& because(Node cause, std::string text);
     Draft& because(ir::Location cause, std::string text);
-    Draft& fix(std::optional<findings::Fix> fix);
+    /// Calls `make` at once, unless the rule has found very many in this unit already.
+    Draft& fix(const std::function<std::optional<findings::Fix>()>& make);
     /// The remedy replaces this loop, and with it the waits and copies inside.
     Draft& replaces(Node loop);
 };
@@ -59,6 +64,7 @@ private:
     const Facts* facts_;
     const findings::RuleInfo* rule_;
     std::deque<Draft>* drafts_;
+    std::size_t count_ = 0;
 };
 
 /// A node's source in backticks, on one line, and shortened if it is long.

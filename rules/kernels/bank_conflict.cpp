@@ -89,7 +89,7 @@ void check_bank_conflict(const Facts& facts, Report& report) {
                                  quote(declaration.target()), *stride / word),
                      "Make each row one word longer, in the declaration and in any index that is computed by hand")
                 .because(access.node, "this goes down a column")
-                .fix(fixers::safe_fix("Pad each row by one word", {pad(kernel, access)}));
+                .fix([&] { return fixers::safe_fix("Pad each row by one word", {pad(kernel, access)}); });
         }
     }
 }

@@ -113,8 +113,10 @@ void check_double_promotion(const Facts& facts, Report& report) {
                                  quote(first)),
                      facts.is_python() ? "Wrap the literals in `numba.float32(...)`"
                                        : "Give the literals an `f` suffix, or write `T(...)` in a template")
-                .fix(fixers::unsafe_fix("Make the literals single precision",
-                                        "single precision is enough for the intermediate results", changes));
+                .fix([&] {
+                    return fixers::unsafe_fix("Make the literals single precision",
+                                              "single precision is enough for the intermediate results", changes);
+                });
         }
     }
 }

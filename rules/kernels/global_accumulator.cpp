@@ -72,7 +72,7 @@ void check_global_accumulator(const Facts& facts, Report& report) {
                                  quote(update.target())),
                      "Accumulate in a local variable, and store it once after the loop")
                 .because(loop.node, "the address is the same on every pass")
-                .fix(fixers::sum_in_registers(kernel, loop, sums));
+                .fix([&] { return fixers::sum_in_registers(kernel, loop, sums); });
         }
     }
 }

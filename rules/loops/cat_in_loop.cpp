@@ -68,7 +68,7 @@ void check_cat_in_loop(const Facts& facts, Report& report) {
             .add(join, fmt::format("{} is copied whole each time that it grows", quote(target)),
                  "Collect the pieces in a list, and join them once")
             .because_hot()
-            .fix(fixers::join_once(facts, join));
+            .fix([&] { return fixers::join_once(facts, join); });
     }
 }
 

@@ -63,7 +63,7 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
         .because_placed(scalar->tensor)
         .because(scalar->node, "each one costs a kernel launch or a wait")
         .replaces(loop)
-        .fix(fixers::rewrite_loop(facts, loop));
+        .fix([&] { return fixers::rewrite_loop(facts, loop); });
 }
 
 void check_builtin(const Facts& facts, Node call, Report& report) {
@@ -79,7 +79,7 @@ void check_builtin(const Facts& facts, Node call, Report& report) {
              fmt::format("The builtin `{}` walks the device tensor {} one element at a time", name, quote(tensor)),
              fmt::format("Use the tensor's own `.{}()`", name == "sorted" ? "sort" : name))
         .because_placed(tensor)
-        .fix(fixers::vectorize_builtin(facts, call));
+        .fix([&] { return fixers::vectorize_builtin(facts, call); });
 }
 
 }  // namespace

@@ -163,7 +163,7 @@ void check_loop_matmul(const Facts& facts, Report& report) {
                                    : "Compute it at once with `torch::matmul` or `torch::einsum`")
             .because_placed(items->accesses()[0].tensor)
             .replaces(loop)
-            .fix(fixers::rewrite_loop(facts, loop));
+            .fix([&] { return fixers::rewrite_loop(facts, loop); });
     }
 }
 

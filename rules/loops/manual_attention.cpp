@@ -61,7 +61,7 @@ void check_manual_attention(const Facts& facts, Report& report) {
                  "Use `torch.nn.functional.scaled_dot_product_attention`")
             .because(attention->scores, "the scores are computed here")
             .because(attention->output, "the weights are used only here")
-            .fix(fixers::fuse_attention(facts, attention->scores, call));
+            .fix([&] { return fixers::fuse_attention(facts, attention->scores, call); });
     }
 }
 

@@ -146,7 +146,9 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
             fmt::format("This loop runs {} once per item{}", quote(work), certain ? "" : ", and stacks the results"),
             "Gather the items into one batch, and run it once");
         if (!items->accesses().empty()) draft.because_placed(items->accesses()[0].tensor);
-        draft.level(certain ? Level::Error : Level::Warning).replaces(loop).fix(fixers::rewrite_loop(facts, loop));
+        draft.level(certain ? Level::Error : Level::Warning).replaces(loop).fix([&] {
+            return fixers::rewrite_loop(facts, loop);
+        });
     }
 }
 

@@ -53,7 +53,7 @@ void check_per_parameter_loop(const Facts& facts, Report& report) {
             .add(loop, fmt::format("This loop launches {} once per parameter, on every step", quote(*work)),
                  "Use the `torch._foreach_*` functions, which take all the parameters at once")
             .because_hot()
-            .fix(fixers::use_foreach(facts, loop));
+            .fix([&] { return fixers::use_foreach(facts, loop); });
     }
 }
 

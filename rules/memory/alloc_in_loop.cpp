@@ -20,8 +20,10 @@ void check_alloc_in_loop(const Facts& facts, Report& report) {
                  "Allocate once, at the largest size needed, and reuse the buffer")
             .because_hot()
             .because(allocation.wrapped, "it allocates here")
-            .fix(fixers::safe_fix("Allocate before the loop and free after it",
-                                  {is_filled ? std::nullopt : fixers::hoist_resource(facts, allocation)}));
+            .fix([&] {
+                return fixers::safe_fix("Allocate before the loop and free after it",
+                                        {is_filled ? std::nullopt : fixers::hoist_resource(facts, allocation)});
+            });
     }
 }
 

@@ -92,7 +92,7 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
                  collects ? "Remove it, or call it once per epoch"
                           : "Remove it: the next step only allocates the same memory again")
             .because_hot()
-            .fix(fix(facts, call));
+            .fix([&] { return fix(facts, call); });
     }
 }
 

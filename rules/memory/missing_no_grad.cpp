@@ -92,7 +92,7 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
             .add(call, fmt::format("{} records an autograd graph that is never used", quote(call)),
                  facts.is_python() ? "Run it under `torch.no_grad()`" : "Declare a `torch::NoGradGuard` before it")
             .because_hot()
-            .fix(fixers::turn_grad_off(facts, call));
+            .fix([&] { return fixers::turn_grad_off(facts, call); });
     }
 }
 

@@ -78,7 +78,7 @@ void check_retained_graph(const Facts& facts, Report& report) {
                      fmt::format("{} keeps the autograd graph of {} from every step", quote(holder), quote(value)),
                      "Detach the value before keeping it")
                 .because_hot()
-                .fix(fixers::detach_kept(facts, value));
+                .fix([&] { return fixers::detach_kept(facts, value); });
         }
     }
 }

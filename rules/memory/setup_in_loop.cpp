@@ -27,7 +27,7 @@ void check_setup_in_loop(const Facts& facts, Report& report) {
                  fmt::format("Make the {} once, and keep it", noun))
             .because_hot()
             .because(setup.wrapped, "it is made here")
-            .fix(hoist(facts, setup, noun));
+            .fix([&] { return hoist(facts, setup, noun); });
     }
 }
 

@@ -48,7 +48,7 @@ void check_dataloader_no_workers(const Facts& facts, Report& report) {
                  fmt::format("This loader prepares each sample of {} in the main process, while the GPU waits",
                              quote(dataset)),
                  "Set `num_workers`, and `persistent_workers=True`")
-            .fix(fixers::add_workers(facts, loader));
+            .fix([&] { return fixers::add_workers(facts, loader); });
     }
 }
 

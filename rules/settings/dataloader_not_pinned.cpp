@@ -39,7 +39,7 @@ void check_dataloader_not_pinned(const Facts& facts, Report& report) {
         report
             .add(loader, "This loader's batches go to the GPU from pageable memory",
                  "Pass `pin_memory=True`, and move the batches with `non_blocking=True`")
-            .fix(fixers::pin_batches(facts, loader));
+            .fix([&] { return fixers::pin_batches(facts, loader); });
     }
 }
 

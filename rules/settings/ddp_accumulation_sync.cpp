@@ -52,7 +52,7 @@ void check_ddp_accumulation_sync(const Facts& facts, Report& report) {
             .add(call, fmt::format("{} reduces the gradients across all processes on every micro-batch", quote(call)),
                  "Run all but the last micro-batch of a step under `model.no_sync()`")
             .because(step, "the optimizer steps only here")
-            .fix(fixers::hold_back_sync(facts, call, step));
+            .fix([&] { return fixers::hold_back_sync(facts, call, step); });
     }
 }
 

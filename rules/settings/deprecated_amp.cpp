@@ -94,7 +94,7 @@ void check_deprecated_amp(const Facts& facts, Report& report) {
             report
                 .add(node, fmt::format("`{}` is deprecated since PyTorch 2.4", name),
                      fmt::format("Use `torch.amp.{}`, and name the device type", function))
-                .fix(fix(facts, node, name));
+                .fix([&] { return fix(facts, node, name); });
         }
     }
 }

@@ -64,7 +64,7 @@ void check_missing_amp(const Facts& facts, Report& report) {
                      : "This loop trains in float32, without mixed precision",
             is_small ? "Measure before adding `torch.autocast`: it slows small models down" : how_to_mix(facts));
         draft.because_hot().level(is_small ? Level::Note : Level::Warning);
-        if (!is_small) draft.fix(fixers::add_mixed_precision(facts, call));
+        if (!is_small) draft.fix([&] { return fixers::add_mixed_precision(facts, call); });
     }
 }
 

@@ -44,8 +44,10 @@ void check_no_kv_cache(const Facts& facts, Report& report) {
             report
                 .add(call, "With `use_cache=False`, each new token runs the model over all the earlier ones again",
                      "Remove `use_cache=False`")
-                .fix(fixers::unsafe_fix("Use the cache", "the model supports a cache, and there is memory for it",
-                                        {fixers::replace(flag, "True")}));
+                .fix([&] {
+                    return fixers::unsafe_fix("Use the cache", "the model supports a cache, and there is memory for it",
+                                              {fixers::replace(flag, "True")});
+                });
             continue;
         }
         const Node prefix = call.keyword("past_key_values") || call.has_splat() || !is_transformer(facts, call)

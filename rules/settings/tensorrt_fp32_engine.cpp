@@ -73,7 +73,7 @@ void check_tensorrt_fp32_engine(const Facts& facts, Report& report) {
                  fmt::format("{} builds a weakly typed network with no FP16, BF16 or INT8 flag, so it runs in float32",
                              quote(call.callee())),
                  "Set the FP16 builder flag; with TensorRT 11, convert the model to mixed precision before building")
-            .fix(allow_fp16(facts, call, config));
+            .fix([&] { return allow_fp16(facts, call, config); });
     }
 }
 

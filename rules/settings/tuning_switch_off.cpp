@@ -59,8 +59,10 @@ void check_tf32(const Facts& facts, Report& report) {
     report
         .add(call, "This script multiplies float32 matrices without TF32",
              R"(Call `torch.set_float32_matmul_precision("high")` at the start)")
-        .fix(fixers::unsafe_fix("Allow TF32", "products may round their inputs to 10 bits",
-                                {switch_on(facts, R"(set_float32_matmul_precision("high"))")}));
+        .fix([&] {
+            return fixers::unsafe_fix("Allow TF32", "products may round their inputs to 10 bits",
+                                      {switch_on(facts, R"(set_float32_matmul_precision("high"))")});
+        });
 }
 
 void check_benchmark(const Facts& facts, Report& report) {
@@ -71,9 +73,11 @@ void check_benchmark(const Facts& facts, Report& report) {
     report
         .add(call, "This script trains convolutions without `cudnn.benchmark`",
              "Set `torch.backends.cudnn.benchmark = True` at the start")
-        .fix(fixers::unsafe_fix("Let cuDNN pick the fastest convolutions",
-                                "the inputs keep one shape, and runs need not repeat bit for bit",
-                                {switch_on(facts, "backends.cudnn.benchmark = True")}));
+        .fix([&] {
+            return fixers::unsafe_fix("Let cuDNN pick the fastest convolutions",
+                                      "the inputs keep one shape, and runs need not repeat bit for bit",
+                                      {switch_on(facts, "backends.cudnn.benchmark = True")});
+        });
 }
 
 void check_channels_last(const Facts& facts, Report& report) {
@@ -90,10 +94,13 @@ void check_channels_last(const Facts& facts, Report& report) {
         const auto torch = fixers::spell_module(call, "torch");
         if (!torch || program_spells(facts, "view view_as")) return;
         const std::string format = torch->text + ".channels_last";
-        draft.fix(fixers::unsafe_fix(
-            "Use the `channels_last` layout", "no code relies on the strides of weights or activations",
-            {torch->import, call.callee().name() == "to" ? fixers::set_argument(call, "memory_format", format)
-                                                         : fixers::append(call, ".to(memory_format=" + format + ")")}));
+        draft.fix([&] {
+            return fixers::unsafe_fix("Use the `channels_last` layout",
+                                      "no code relies on the strides of weights or activations",
+                                      {torch->import, call.callee().name() == "to"
+                                                          ? fixers::set_argument(call, "memory_format", format)
+                                                          : fixers::append(call, ".to(memory_format=" + format + ")")});
+        });
         return;
     }
 }
@@ -112,10 +119,12 @@ void check_fused(const Facts& facts, Node call, Report& report) {
     Draft& draft = report.add(call, fmt::format("{} launches several kernels for each update", quote(call.callee())),
                               "Pass `fused=True`");
     if (asks && !torch) return;
-    draft.fix(fixers::unsafe_fix(
-        "Use the fused optimizer", "all parameters are dense floating-point tensors",
-        {asks ? torch->import : fixers::Edits(),
-         fixers::set_argument(call, "fused", asks ? torch->text + ".cuda.is_available()" : "True")}));
+    draft.fix([&] {
+        return fixers::unsafe_fix(
+            "Use the fused optimizer", "all parameters are dense floating-point tensors",
+            {asks ? torch->import : fixers::Edits(),
+             fixers::set_argument(call, "fused", asks ? torch->text + ".cuda.is_available()" : "True")});
+    });
 }
 
 }  // namespace
@@ -131,8 +140,10 @@ void check_backward_thread(const Facts& facts, Report& report) {
     report
         .add(call, "This script uses one GPU, yet hands each backward pass to another thread",
              "Call `torch.autograd.set_multithreading_enabled(False)` at the start")
-        .fix(fixers::unsafe_fix("Run the backward pass in the calling thread", "the model is on one GPU",
-                                {switch_on(facts, "autograd.set_multithreading_enabled(False)")}));
+        .fix([&] {
+            return fixers::unsafe_fix("Run the backward pass in the calling thread", "the model is on one GPU",
+                                      {switch_on(facts, "autograd.set_multithreading_enabled(False)")});
+        });
 }
 
 void check_validation(const Facts& facts, Node call, Report& report) {
@@ -152,8 +163,11 @@ void check_validation(const Facts& facts, Node call, Report& report) {
         .add(call, fmt::format("{} waits for the GPU to check its parameters and samples", quote(call.callee())),
              "Pass `validate_args=False`")
         .because_hot()
-        .fix(fixers::unsafe_fix("Skip the checks", "invalid parameters, such as NaN, need not raise an error here",
-                                {fixers::set_argument(call, "validate_args", "False")}));
+        .fix([&] {
+            return fixers::unsafe_fix("Skip the checks",
+                                      "invalid parameters, such as NaN, need not raise an error here",
+                                      {fixers::set_argument(call, "validate_args", "False")});
+        });
 }
 
 void check_fetching(const Facts& facts, Node call, Report& report) {
@@ -161,7 +175,7 @@ void check_fetching(const Facts& facts, Node call, Report& report) {
     report
         .add(call, "This loader takes rows from its tensors one at a time, and stacks them again",
              "Pass a `BatchSampler` as `sampler`, with `batch_size=None`")
-        .fix(fixers::fetch_whole_batches(facts, call));
+        .fix([&] { return fixers::fetch_whole_batches(facts, call); });
 }
 
 void check_tuning_switch_off(const Facts& facts, Report& report) {

@@ -97,7 +97,7 @@ void check_blocking_transfer(const Facts& facts, Report& report) {
                  "Pass `non_blocking=True`; it only pays when the loader pins its memory")
             .because_placed(source)
             .because_hot()
-            .fix(fix(facts, call, source));
+            .fix([&] { return fix(facts, call, source); });
     }
 }
 

@@ -124,7 +124,7 @@ void check_host_round_trip(const Facts& facts, Report& report) {
                  "Keep it on the device, and do the work there")
             .because_hot()
             .because(call, "it is uploaded again here")
-            .fix(fixers::stay_on_device(facts, download));
+            .fix([&] { return fixers::stay_on_device(facts, download); });
     }
 }
 

@@ -73,7 +73,7 @@ void check_host_then_move(const Facts& facts, Report& report) {
                                    : "Make it on the device, by passing the device to the factory")
             .level(facts.is_hot(call) ? Level::Warning : Level::Note)
             .because_hot()
-            .fix(fixers::make_on_device(facts, call, factories));
+            .fix([&] { return fixers::make_on_device(facts, call, factories); });
     }
 }
 

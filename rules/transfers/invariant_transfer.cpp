@@ -118,7 +118,7 @@ void check_invariant_transfer(const Facts& facts, Report& report) {
             .add(call, fmt::format("{} is uploaded again on every pass, although it does not change", quote(source)),
                  "Upload it once, before the loop; in a module, make it a buffer")
             .because_hot()
-            .fix(fixers::hoist_upload(facts, call));
+            .fix([&] { return fixers::hoist_upload(facts, call); });
     }
 }
 

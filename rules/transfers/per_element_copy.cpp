@@ -62,7 +62,7 @@ void check_per_element_copy(const Facts& facts, Report& report) {
                 .add(call, fmt::format("{} copies each sample to the device on its own", quote(call)),
                      "Return host tensors from the dataset, and move whole batches")
                 .because_hot()
-                .fix(fixers::keep_dataset_on_device(facts, call));
+                .fix([&] { return fixers::keep_dataset_on_device(facts, call); });
             continue;
         }
         const Node loop = call.enclosing(Kind::Loop);
@@ -75,7 +75,7 @@ void check_per_element_copy(const Facts& facts, Report& report) {
                  "Copy the whole buffer once, outside the loop")
             .because(loop, "this loop runs once per item")
             .replaces(loop)
-            .fix(fixers::copy_once(facts, call));
+            .fix([&] { return fixers::copy_once(facts, call); });
     }
 }
 

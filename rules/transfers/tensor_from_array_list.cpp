@@ -18,7 +18,7 @@ void check_tensor_from_array_list(const Facts& facts, Report& report) {
             .add(call,
                  fmt::format("{} is a list of NumPy arrays, which PyTorch converts one number at a time", quote(data)),
                  "Join the arrays in NumPy first, with `np.stack`")
-            .fix(fixers::stack_arrays(facts, call));
+            .fix([&] { return fixers::stack_arrays(facts, call); });
     }
 }
 

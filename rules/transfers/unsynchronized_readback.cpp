@@ -187,7 +187,7 @@ void check_unsynchronized_readback(const Facts& facts, Report& report) {
                              quote(call)),
                  "Wait for the copy's stream before the read, or make the copy blocking")
             .because(read.location(), "read here, with no wait in between")
-            .fix(make_blocking(facts, call, *copy));
+            .fix([&] { return make_blocking(facts, call, *copy); });
     }
 }
 

@@ -55,8 +55,10 @@ void check_anomaly_detection(const Facts& facts, Report& report) {
             .add(node,
                  fmt::format("{} records a stack trace for every operation and checks every gradient", quote(node)),
                  std::string(remedy))
-            .fix(fixers::unsafe_fix("Switch anomaly detection off", std::string(assumption),
-                                    {switches_on ? switch_off(facts, call) : fixers::remove_argument(option)}));
+            .fix([&] {
+                return fixers::unsafe_fix("Switch anomaly detection off", std::string(assumption),
+                                          {switches_on ? switch_off(facts, call) : fixers::remove_argument(option)});
+            });
     }
 }
 
@@ -70,8 +72,10 @@ void check_variables(const Facts& facts, Report& report) {
                                             ? "makes the host wait for every kernel"
                                             : "is a debugging mode that slows every GPU operation";
         report.add(write.node, fmt::format("`{}={}` {}", write.name, write.value, effect), std::string(remedy))
-            .fix(fixers::unsafe_fix("Remove the setting", std::string(assumption),
-                                    {is_statement ? fixers::remove_statement(write.node) : std::nullopt}));
+            .fix([&] {
+                return fixers::unsafe_fix("Remove the setting", std::string(assumption),
+                                          {is_statement ? fixers::remove_statement(write.node) : std::nullopt});
+            });
     }
 }
 

@@ -114,7 +114,7 @@ void check_explicit_sync_in_loop(const Facts& facts, Report& report) {
                      "Remove it, or wait once after the loop: work on one stream already runs in order")
                 .because_hot()
                 .because(event.origin.location(), "it waits here")
-                .fix(wait_once(facts, wait));
+                .fix([&] { return wait_once(facts, wait); });
         }
     }
 }

@@ -102,10 +102,9 @@ void check_hidden_sync(const Facts& facts, Report& report) {
                                   fmt::format("{} {}{} makes the host wait for the GPU {}", quote(read.node), read.how,
                                               joint, inner ? "many times a step" : "on every step"),
                                   remedy(facts, cause));
-        draft.level(inner ? Level::Warning : Level::Note)
-            .because_placed(read.value)
-            .because_hot()
-            .fix(fixers::defer_read(facts, read.node));
+        draft.level(inner ? Level::Warning : Level::Note).because_placed(read.value).because_hot().fix([&] {
+            return fixers::defer_read(facts, read.node);
+        });
         for (const HostRead* const again : std::span(cause).subspan(1)) {
             if (facts.source().line_of(again->node.span().begin) != line) draft.because(again->node, "and again here");
         }

@@ -100,7 +100,7 @@ void check_unsynchronized_timing(const Facts& facts, Report& report) {
                      "Synchronize before both clock reads, or time with CUDA events")
                 .because(timer.start->site, "the clock starts here")
                 .because(work->site, "this queues GPU work and returns at once")
-                .fix(wait_before_reads(facts, events, timer, *work));
+                .fix([&] { return wait_before_reads(facts, events, timer, *work); });
         }
     }
 }

@@ -18,6 +18,16 @@ def test_a_second_fix_changes_nothing(run, write):
     assert (file.stat().st_ino, file.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
+def test_hundreds_of_findings_are_all_fixed(run, write):
+    def many(program):
+        return "\n\n".join(program.replace("def train", f"def train{number}") for number in range(450))
+
+    file = write("a.py", many(SLOW))
+    assert "200 can be fixed" in run("analyze", *ONLY).stderr
+    assert run("analyze", *ONLY, "--fix").returncode == 0
+    assert file.read_text() == many(FIXED)
+
+
 def test_unsafe_fixes_need_both_flags(run, write):
     file = write("a.py", COLLECTING)
     assert "1 can be fixed with `--fix --unsafe-fixes`" in run("analyze", *ONLY, "--fix").stderr
