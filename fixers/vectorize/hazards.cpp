@@ -114,6 +114,15 @@ bool shares_gradient_at_ties(Ref expr) {
            may_have_gradient(expr);
 }
 
+bool may_be_narrow(Ref expr) {
+    std::set<DType> found;
+    bool is_uncalled = false;
+    collect_dtypes(expr, found, is_uncalled);
+    return !expr->type.element.floating() && std::ranges::any_of(found, [](DType dtype) {
+        return library::is_integral(dtype) && dtype != DType::Int64 && dtype != DType::Bool;
+    });
+}
+
 bool may_be_large(Ref number) {
     std::set<DType> found;
     bool is_uncalled = false;

@@ -26,6 +26,9 @@ bool may_be_mask(nest::Ref expr);
 /// Whether a tensor may be in half precision: its dtype is not seen, and its file speaks of one.
 bool may_be_half(const nest::Nest& nest, nest::Ref expr);
 
+/// Whether a tensor is seen to hold integers of fewer than 64 bits.
+bool may_be_narrow(nest::Ref expr);
+
 /// Whether a Python number is seen to come from integers that may be too large for a float64 to compute with.
 bool may_be_large(nest::Ref number);
 

@@ -312,12 +312,15 @@ Lifted Lifter::lift_binary(Ref expr) {
     const bool may_be_single = moving->type.rank.is(0) || (!moving->type.rank.known() && moving->type.is_tensor() &&
                                                            seen_in(moving) != Seen::Unclear);
     if (sink_.shows_dtype && !fixed->varies() && fixed->type.is_tensor() && moving->type.is_tensor() &&
-        fixed->type.rank.is(0) && may_be_single && !fixed->type.element.same(moving->type.element)) {
+        (fixed->type.rank.is(0) || !fixed->type.rank.known()) && may_be_single &&
+        !fixed->type.element.same(moving->type.element)) {
         const auto is_sum = [](Ref part) {
             return part->operation != nullptr && part->operation->yields == Yields::Summed;
         };
         const bool may_be_long = fixed->type.element.dtype == DType::Int64 || contains(fixed, is_sum);
-        require(fixed->type.element.dtype != DType::Float64 && (!may_be_long || seen_in(moving) == Seen::Wide));
+        require(!may_be_narrow(moving));
+        require(!fixed->type.rank.is(0) ||
+                (fixed->type.element.dtype != DType::Float64 && (!may_be_long || seen_in(moving) == Seen::Wide)));
     }
     const Lifted shape = align(values);
     sink_ = outer;

@@ -753,3 +753,12 @@ def number_or_tensor(x: torch.Tensor, a: torch.Tensor):
 
 def check_number_or_tensor():
     return number_or_tensor(torch.randn(12, device=device), torch.randn(12, 3, device=device))
+
+
+def element_widens_single_elements(x: torch.Tensor, scales: torch.Tensor):
+    return [[scale * x[i] for i in range(len(x))] for scale in scales.abs()]
+
+
+def check_element_widens_single_elements():
+    x = torch.randint(0, 9, (12,), dtype=torch.int16, device=device)
+    return element_widens_single_elements(x, torch.randint(0, 9, (12,), device=device))
