@@ -54,13 +54,16 @@ bool has_splat(Node collection) {
 bool is_used_as_tensor(const facts::Facts& facts, Node name, Node loop) {
     if (!name.is(Kind::Name)) return false;
     return std::ranges::any_of(name.function_or_root().subtree(), [&](Node use) {
-        if (!use.is(Kind::Name) || use.name() != name.name() || use.parent().object() != use) return false;
+        if (!use.is(Kind::Name) || use.name() != name.name()) return false;
         const Node user = use.parent();
+        const std::string_view api = user.positional(0) == use ? facts.api_name(user) : "";
+        const bool is_copied = api.starts_with("torch.") && api.ends_with("_like");
+        if (user.object() != use && !is_copied) return false;
         const bool shows = user.is(Kind::Index)
                                ? user.indices().size() > 1
                                : library::lists("shape size dim ndim device dtype", user.name().str()) ||
                                      find_operation(user.name().str()) != nullptr;
-        return shows && (loop.contains(use) || use.statement().parent().contains(loop)) &&
+        return (shows || is_copied) && (loop.contains(use) || use.statement().parent().contains(loop)) &&
                facts.definitions(use) == facts.definitions(name);
     });
 }
@@ -259,7 +262,8 @@ Known Surroundings::describe_name(Node name, int depth) {
         known.identity = identity;
         if (known.type.sort == Sort::Unknown && facts_->value(name).is_tensor())
             known.type.sort = sort_of(facts_->value(name));
-        if (const auto calls = calls_of(*facts_, name.function_or_root())) {
+        const auto calls = calls_of(*facts_, name.function_or_root());
+        if (calls) {
             known.seen.clear();
             for (const Node call : *calls) known.seen.push_back(facts_->value(argument_for(call, found[0])));
         } else if (facts_->callers(name).empty() && name.function_or_root().name() == "forward") {
@@ -267,7 +271,12 @@ Known Surroundings::describe_name(Node name, int depth) {
         }
         if (known.type.is_tensor() && std::ranges::any_of(known.seen, is_other_container))
             known.type.sort = Sort::Other;
-        if (found[0].type().text().ends_with("Tensor")) known.is_doubtful = false;
+        // Lists of tensors get annotated as tensors too, so a call has to bear the annotation out.
+        const auto is_shown = [&](const Value& given) {
+            return given.is_tensor() && !given.has(Trait::Uncertain) && (calls || !given.has(Trait::Assumed));
+        };
+        if (found[0].type().text().ends_with("Tensor"))
+            known.is_doubtful = facts_->callers(name).empty() || !std::ranges::all_of(known.seen, is_shown);
         return known;
     }
 

@@ -762,3 +762,14 @@ def element_widens_single_elements(x: torch.Tensor, scales: torch.Tensor):
 def check_element_widens_single_elements():
     x = torch.randint(0, 9, (12,), dtype=torch.int16, device=device)
     return element_widens_single_elements(x, torch.randint(0, 9, (12,), device=device))
+
+
+def list_annotated_as_a_tensor(losses: torch.Tensor, weights: torch.Tensor):
+    total = torch.zeros_like(losses[0])
+    for loss, weight in zip(losses, weights):
+        total += weight * loss
+    return total
+
+
+def check_list_annotated_as_a_tensor():
+    return globals()["list_annotated_as_a_tensor"](list(torch.randn(12, 3, device=device)), [0.5] * 12)
