@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "analyzer/facts/intent.h"
 #include "analyzer/facts/naming.h"
@@ -37,16 +38,21 @@ Node model_of(const Facts& facts, Node call) {
 
 /// `self.model.requires_grad_(False)`, `freeze(model.parameters())`, or a loop over them that switches their gradients
 /// off.
-bool is_frozen(const Facts& facts, Node model) {
-    return std::ranges::any_of(facts.all(Kind::Call), [&](Node call) {
+std::vector<Node> frozen_models(const Facts& facts) {
+    const auto freezes_receiver = [&](Node call) {
         if (facts.is(call, Tag::Freezes) && facts.value(call.argument(0, "requires_grad")).integer() == 0)
-            return model.is(Kind::Member) && ir::same_code(call.callee().object(), model);
-        if (call.callee().name() != "parameters" || !ir::same_code(call.callee().object(), model)) return false;
+            return call.callee().object().is(Kind::Member);
+        if (call.callee().name() != "parameters") return false;
         const Node user = call.parent();
         const auto freezes = [&](Node statement) { return switches_gradient_off(facts, statement); };
         return user.is(Kind::Loop) ? std::ranges::any_of(user.body().children(), freezes)
                                    : facts::has_word(user.callee().name().str(), "freeze");
-    });
+    };
+    std::vector<Node> models;
+    for (const Node call : facts.all(Kind::Call)) {
+        if (freezes_receiver(call)) models.push_back(call.callee().object());
+    }
+    return models;
 }
 
 bool is_evaluation(const Facts& facts, Node call) {
@@ -63,6 +69,7 @@ bool is_evaluation(const Facts& facts, Node call) {
 void check_missing_no_grad(const Facts& facts, Report& report) {
     if (facts.program().grad_switched_off) return;
     const bool freezes = freezes_parameters(facts);
+    const std::vector<Node> frozen = frozen_models(facts);
     Node last;
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, Effect::RunsModel) || facts.does(call, Effect::Generate) ||
@@ -78,7 +85,8 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
         if (facts.api(call) != nullptr && call.callee().object().name() == "self") continue;
         const bool evaluates = is_evaluation(facts, call);
         if (!evaluates && (!facts.is_hot(call) || facts.fates(call).has(Fate::Escapes) || freezes)) continue;
-        if (is_frozen(facts, model_of(facts, call)) || (!facts.is_hot(call) && facts::converts_model(facts, call)))
+        const auto is_its_model = [&](Node model) { return ir::same_code(model, model_of(facts, call)); };
+        if (std::ranges::any_of(frozen, is_its_model) || (!facts.is_hot(call) && facts::converts_model(facts, call)))
             continue;
         // Where the output is lost sight of, or is dropped because hooks collect what is wanted, a `backward` close by
         // may well be its own.
