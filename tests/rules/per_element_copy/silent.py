@@ -6,9 +6,3 @@ def chunks(model, n, tensors: list[torch.Tensor]):
     for start in range(0, n, 512):
         model(host[start : start + 512].cuda())
     return [t.cpu() for t in tensors]
-
-
-def moves_a_list(levels: torch.Tensor, many):
-    if many:
-        return [level.to("cuda") for level in levels]
-    return levels.float().to("cuda")
