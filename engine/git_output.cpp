@@ -29,9 +29,10 @@ std::optional<std::string_view> take_blob(std::string_view& output) {
     const std::size_t digits = output.find('\n');
     if (digits == std::string_view::npos) return std::nullopt;
     std::size_t size = 0;
-    const auto [end, error] = std::from_chars(output.data(), output.data() + digits, size);
+    const std::string_view line = output.substr(0, digits);
+    const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), size);
     const std::string_view rest = output.substr(digits + 1);
-    if (error != std::errc() || end != output.data() + digits || size >= rest.size()) return std::nullopt;
+    if (error != std::errc() || end != line.data() + line.size() || size >= rest.size()) return std::nullopt;
     output = rest.substr(size + 1);
     return rest.substr(0, size);
 }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 #include "fixers/vectorize/lifter.h"
 
 namespace gpucheck::fixers {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <algorithm>
-
 #include "fixers/vectorize/host.h"
 #include "fixers/vectorize/on_cpu.h"
 #include "fixers/vectorize/split.h"
