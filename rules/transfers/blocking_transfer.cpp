@@ -51,10 +51,7 @@ bool may_be_overwritten(const Facts& facts, Node call, Node source) {
 
 /// Whether any class of the project has a `to` or `cuda` of its own.
 bool defines_own_move(const Facts& facts, Node call) {
-    return std::ranges::any_of(facts.linked().index.units, [&](const facts::Unit& unit) {
-        return std::ranges::any_of(unit.summary->functions,
-                                   [&](const auto& function) { return function.name == call.callee().name(); });
-    });
+    return facts.linked().function_names.contains(call.callee().name().number());
 }
 
 std::optional<findings::Fix> fix(const Facts& facts, Node call, Node source) {

@@ -70,6 +70,7 @@ struct Linked {
     std::vector<std::vector<FunctionRef>> target_lists{1};  ///< The first is empty.
     /// By program and name: the unit that has a term of that name, or none if several have.
     OwnedMap<ir::UnitId, 16> spellers;
+    ir::NumberMap<bool> function_names;  ///< Of the whole project.
 
     const Value& value(TermRef term) const {
         static constexpr Value unknown;

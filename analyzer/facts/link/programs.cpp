@@ -40,6 +40,7 @@ std::int64_t weights_of(const Linked& linked, TermRef layer, const library::Api&
 }
 
 void note_spellings(Linked& linked, const Unit& unit) {
+    for (const Function& function : unit.summary->functions) linked.function_names.try_emplace(function.name.number());
     for (const Term& term : unit.summary->terms) {
         if (!term.name) continue;
         ir::UnitId& speller = linked.spellers.try_emplace(unit.program, term.name.number(), unit.id).first;
