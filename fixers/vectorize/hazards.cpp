@@ -153,6 +153,16 @@ bool tests_counter(Ref guard) {
     return found || !guard->varies();
 }
 
+bool may_need_guard(Ref expr, Ref guard) {
+    return contains(expr, [&](Ref part) {
+        if (part->varies()) return false;
+        const bool divides = part->is(Form::Binary, Op::Divide) || part->is(Form::Binary, Op::FloorDivide) ||
+                             part->is(Form::Binary, Op::Modulo);
+        return part->is(Form::Load) || (divides && !part->parts[1]->is(Form::Constant)) ||
+               (part->is(Form::Outside) && !guard->varies() && contains(guard, part));
+    });
+}
+
 bool is_harmless(Nest& nest, Ref expr, Ref guard, bool keeps_gradient) {
     return !contains(expr, [&](Ref part) {
         if (!part->varies()) return false;

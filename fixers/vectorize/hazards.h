@@ -26,6 +26,10 @@ bool may_be_mask(nest::Ref expr);
 /// Whether a tensor may be in half precision: its dtype is not seen, and its file speaks of one.
 bool may_be_half(const nest::Nest& nest, nest::Ref expr);
 
+/// Whether a part that is the same on every pass may raise where a guard is false: `x[k]` under `k < n`, or `scale`
+/// under `scale is not None`.
+bool may_need_guard(nest::Ref expr, nest::Ref guard);
+
 /// Whether a tensor is seen to hold integers of fewer than 64 bits.
 bool may_be_narrow(nest::Ref expr);
 

@@ -250,6 +250,8 @@ std::vector<Lifted> Lifter::lift_mixed(const Refs& operands, bool as_float) {
         Lifted value = lift_under(operand, {.is_subscript = sink_.is_subscript});
         if (is_whole(operand->type.sort) || sink_.is_subscript) {
             require(!sink_.shows_dtype || is_floating || element.dtype == DType::Int64);
+            // A Python integer leaves a narrow tensor narrow, and a tensor of such integers would not.
+            require(sink_.is_subscript || !may_be_narrow(*tensor));
             values.push_back(widened(operand, value, false));
             continue;
         }

@@ -284,6 +284,10 @@ private:
             return site != nullptr &&
                    (tests_counter(site->value) || site->value->op == Op::Is || site->value->op == Op::IsNot);
         };
+        const auto protects = [&](Node test) {
+            return guards_range(test) && may_need_guard(value, site_of(test)->value);
+        };
+        if (std::ranges::any_of(loop_.subtree(), protects)) return false;
         const Ref any_guard = nest_->pool.make({.form = Form::Unknown, .number = -1, .axes = only(0)});
         const Ref guard = std::ranges::any_of(loop_.subtree(), guards_range) ? nest_->pool.none() : any_guard;
         return is_harmless(*nest_, value, guard, !value->is(Form::Read) && !has_model);

@@ -773,3 +773,46 @@ def list_annotated_as_a_tensor(losses: torch.Tensor, weights: torch.Tensor):
 
 def check_list_annotated_as_a_tensor():
     return globals()["list_annotated_as_a_tensor"](list(torch.randn(12, 3, device=device)), [0.5] * 12)
+
+
+def counter_keeps_a_total_narrow(x: torch.Tensor):
+    out = torch.ones_like(x)
+    total = 0
+    for i in range(len(x)):
+        out[i] = total
+        total = total + (x[i] + i)
+    return out, total
+
+
+def check_counter_keeps_a_total_narrow():
+    return counter_keeps_a_total_narrow(torch.randint(0, 9, (12,), dtype=torch.int16, device=device))
+
+
+def guard_protects_a_fixed_subscript(x: torch.Tensor, limits: torch.Tensor, k):
+    below = []
+    for i in range(len(x)):
+        if k < len(limits):
+            if x[i] < limits[k]:
+                below.append(str(i))
+        below.append("next")
+    return below
+
+
+def check_guard_protects_a_fixed_subscript():
+    x, limits = torch.randn(12, device=device), torch.randn(3, device=device)
+    return guard_protects_a_fixed_subscript(x, limits, 1), guard_protects_a_fixed_subscript(x, limits, 3)
+
+
+def guard_protects_from_none(x: torch.Tensor, limit):
+    below = []
+    for i in range(len(x)):
+        if limit is not None:
+            if x[i] < limit:
+                below.append(str(i))
+        below.append("next")
+    return below
+
+
+def check_guard_protects_from_none():
+    x = torch.randn(12, device=device)
+    return guard_protects_from_none(x, 0.5), guard_protects_from_none(x, None)
