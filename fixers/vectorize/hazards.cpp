@@ -154,12 +154,11 @@ bool tests_counter(Ref guard) {
 }
 
 bool may_need_guard(Ref expr, Ref guard) {
-    return contains(expr, [&](Ref part) {
-        if (part->varies()) return false;
+    // A switch such as `use_weights` may stand for any operand being there at all.
+    return !guard->varies() || contains(expr, [](Ref part) {
         const bool divides = part->is(Form::Binary, Op::Divide) || part->is(Form::Binary, Op::FloorDivide) ||
                              part->is(Form::Binary, Op::Modulo);
-        return part->is(Form::Load) || (divides && !part->parts[1]->is(Form::Constant)) ||
-               (part->is(Form::Outside) && !guard->varies() && contains(guard, part));
+        return !part->varies() && (part->is(Form::Load) || (divides && !part->parts[1]->is(Form::Constant)));
     });
 }
 

@@ -816,3 +816,17 @@ def guard_protects_from_none(x: torch.Tensor, limit):
 def check_guard_protects_from_none():
     x = torch.randn(12, device=device)
     return guard_protects_from_none(x, 0.5), guard_protects_from_none(x, None)
+
+
+def switch_protects_from_none(x: torch.Tensor, weight, use_weight):
+    shown = []
+    for i in range(len(x)):
+        if use_weight:
+            shown.append(round((x[i] * weight).item()))
+        shown.append("next")
+    return shown
+
+
+def check_switch_protects_from_none():
+    x = torch.randn(12, device=device)
+    return switch_protects_from_none(x, 2.0, True), switch_protects_from_none(x, None, False)
