@@ -8,24 +8,23 @@
 namespace gpucheck::facts {
 namespace {
 
-template <typename Accept>
-bool any_spelled(const Facts& facts, std::string_view names, Accept accept) {
+bool any_spelled(const Facts& facts, std::string_view names, bool own_unit_counts) {
     const Linked& linked = facts.linked();
     const Unit& own = linked.index.units[facts.locate({}).unit.index];
     return std::ranges::any_of(library::split_words(names), [&](std::string_view name) {
         const ir::UnitId* const speller = linked.spellers.find(own.program, ir::Symbol(name).number());
-        return speller != nullptr && accept(*speller != own.id);
+        return speller != nullptr && (own_unit_counts || *speller != own.id);
     });
 }
 
 }  // namespace
 
 bool program_spells(const Facts& facts, std::string_view names) {
-    return any_spelled(facts, names, [](bool /*elsewhere*/) { return true; });
+    return any_spelled(facts, names, /*own_unit_counts=*/true);
 }
 
 bool others_spell(const Facts& facts, std::string_view names) {
-    return any_spelled(facts, names, [](bool elsewhere) { return elsewhere; });
+    return any_spelled(facts, names, /*own_unit_counts=*/false);
 }
 
 }  // namespace gpucheck::facts
