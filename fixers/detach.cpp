@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/facts/arguments.h"
 #include "fixers/edit.h"
 #include "fixers/history.h"
 #include "fixers/motion.h"
@@ -58,7 +59,7 @@ bool find_roots(const Facts& facts, Node node, std::vector<Node>& roots, unsigne
     const Onward calls = is_parameter ? calls_of(facts, function) : std::nullopt;
     return calls && std::ranges::all_of(*calls, [&](const Site& call) {
                return std::ranges::all_of(call.node.arguments(), [&](Node argument) {
-                   const Node given = argument.is(Kind::Keyword) ? argument.value() : argument;
+                   const Node given = facts::passed_value(argument);
                    const Node parameter = parameter_for(facts, call.node, given, function);
                    return parameter && (parameter != definitions[0] || in_part(given));
                });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/library/words.h"
 #include "fixers/edit.h"
@@ -33,7 +34,7 @@ std::optional<Destination> destination_of(const Facts& facts, Node move) {
     const facts::Value& value = facts.value(device);
     Destination found{.node = device, .text = text_as(device, Precedence::Lambda)};
     for (const Node argument : move.arguments()) {
-        const Node given = argument.is(Kind::Keyword) ? argument.value() : argument;
+        const Node given = facts::passed_value(argument);
         if (given == device || argument.name() == "non_blocking") continue;
         if (!found.dtype.empty() || !(argument.name() == "dtype" || facts.value(given).is(ValueKind::DType)))
             return std::nullopt;

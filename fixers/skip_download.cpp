@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/facts/arguments.h"
 #include "fixers/edit.h"
 #include "fixers/layout.h"
 #include "fixers/motion.h"
@@ -40,7 +41,7 @@ Onward toward_upload(const Facts& facts, Node node, Detour& detour) {
     if (!facts.value(user).is_tensor() || (!computes && !is_operator) || facts.does(user, facts::Effect::Random))
         return std::nullopt;
     for (const Node part : computes ? user.arguments() : user.children())
-        detour.operands.push_back(part.is(Kind::Keyword) ? part.value() : part);
+        detour.operands.push_back(facts::passed_value(part));
     if (computes && facts.operand(user, 0)) detour.operands.push_back(facts.operand(user, 0));
     return on_to(facts, user);
 }

@@ -6,6 +6,9 @@
 
 namespace gpucheck::facts {
 
+/// What an argument passes, without its keyword if it has one.
+inline ir::Node passed_value(ir::Node argument) { return argument.is(ir::Kind::Keyword) ? argument.value() : argument; }
+
 // What the project's functions do with the arguments of a call.
 
 /// The arguments that the callee overwrites as a whole, as `state.copy_(...)` does.

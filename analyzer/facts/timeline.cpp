@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/storage.h"
 
@@ -29,7 +30,7 @@ bool takes_host_array(const Facts& facts, Node launch) {
 
 bool takes_device_data(const Facts& facts, Node call) {
     const auto holds = [&](Node operand) {
-        const Value& value = facts.value(operand.is(Kind::Keyword) ? operand.value() : operand);
+        const Value& value = facts.value(passed_value(operand));
         return facts.store().holds_device_data(value) || value.has(Trait::Computed);
     };
     return holds(call.callee().object()) || std::ranges::any_of(call.arguments(), holds);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/nest/memory.h"
 #include "analyzer/facts/nest/surroundings.h"
 #include "analyzer/facts/passes.h"
@@ -267,7 +268,7 @@ private:
 
     /// Something that leaves the loop, or goes into a list, and so must not have been a tensor.
     void visit_handed_on(Node node) {
-        const Node given = node.is(Kind::Keyword) ? node.value() : node;
+        const Node given = facts::passed_value(node);
         require(!facts_->value(given).is_tensor());
         hands_on_unknown_ = hands_on_unknown_ || (given && facts_->value(given).is(ValueKind::Unknown));
         visit(given);

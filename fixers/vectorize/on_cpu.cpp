@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/nest/memory.h"
 #include "analyzer/facts/nest/surroundings.h"
 #include "analyzer/facts/passes.h"
@@ -51,9 +52,7 @@ bool goes_anywhere(const Facts& facts, Node node) {
     if (facts.value(node).is_tensor() && facts.value(node).rank > 1 && !is_place(facts, node) && !node.is(Kind::Index))
         return false;
     if (node.is(Kind::Yield) && !node.has(ir::Flag::Synthetic)) return false;
-    const auto is_tensor = [&](Node part) {
-        return may_hold_tensor(facts, part.is(Kind::Keyword) ? part.value() : part);
-    };
+    const auto is_tensor = [&](Node part) { return may_hold_tensor(facts, facts::passed_value(part)); };
     if (node.is(Kind::Assign) && !node.target().is(Kind::Name) && !node.target().is(Kind::Collection))
         return !is_tensor(node.value()) ||
                (node.target().is(Kind::Index) && facts.value(subscripted(node.target())).is_tensor());

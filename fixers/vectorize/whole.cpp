@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/nest/dependence.h"
 #include "analyzer/library/words.h"
 #include "fixers/vectorize/attempts.h"
@@ -110,7 +111,7 @@ Ref join_of(Nest& nest, const Outcome& outcome, Node call) {
     fold.parts[0] = nest.pool.make({.form = Form::Tuple, .op = Op::List});
     Refs operands{nest.pool.make(std::move(fold))};
     for (const Node argument : call.children(2)) {
-        const Node given = argument.is(Kind::Keyword) ? argument.value() : argument;
+        const Node given = facts::passed_value(argument);
         const auto is_settled = [&](Node part) {
             const auto comes_first = [&](Node definition) { return definition.precedes(nest.loop()); };
             return (part.is(Kind::Name) || part.is(Kind::Member)) &&

@@ -29,8 +29,6 @@ bool reaches(const Facts& facts, Node value, Tag tag, unsigned depth = 0) {
     return facts.is(user, Tag::Append) && std::ranges::any_of(facts.definitions(user.callee().object()), later);
 }
 
-Node unwrapped(Node argument) { return argument.is(Kind::Keyword) ? argument.value() : argument; }
-
 class Obstacles {
 public:
     Obstacles(const Facts& facts, const ItemLoop& items, Node work)
@@ -178,7 +176,7 @@ private:
             const bool is_object = own.is(ValueKind::Module) || own.instance_of() ||
                                    (own.is(ValueKind::Unknown) && facts_->api(call) == nullptr);
             return is_object && std::ranges::any_of(call.arguments(), [&](Node argument) {
-                       return facts_->on_device(unwrapped(argument));
+                       return facts_->on_device(facts::passed_value(argument));
                    });
         });
     }
@@ -206,7 +204,7 @@ private:
         if (facts::mentions(loop_.target(), "video vid volume region")) return true;
         // `[prompt] * k`
         const auto is_copies = [&](Node argument) {
-            const Node given = facts_->resolve(unwrapped(argument));
+            const Node given = facts_->resolve(facts::passed_value(argument));
             return given.is(Kind::Binary, Op::Multiply) && given.left().is(Kind::Collection, Op::List) &&
                    varies(given.left());
         };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/edit.h"
 #include "rules/check.h"
@@ -22,7 +23,7 @@ bool is_transformer(const Facts& facts, Node call) {
 Node growing_prefix(const Facts& facts, Node call) {
     const Node loop = call.enclosing(Kind::Loop);
     for (const Node argument : call.arguments()) {
-        const Node passed = argument.is(Kind::Keyword) ? argument.value() : argument;
+        const Node passed = facts::passed_value(argument);
         for (const Node definition : facts.definitions(passed)) {
             const Node join = definition.parent().value();
             const auto is_itself = [&](Node piece) { return ir::same_code(piece, definition); };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/library/words.h"
 #include "fixers/batched_fetch.h"
@@ -148,9 +149,7 @@ void check_backward_thread(const Facts& facts, Report& report) {
 
 void check_validation(const Facts& facts, Node call, Report& report) {
     const std::string_view name = facts.api_name(call);
-    const auto is_on_device = [&](Node argument) {
-        return facts.on_device(argument.is(Kind::Keyword) ? argument.value() : argument);
-    };
+    const auto is_on_device = [&](Node argument) { return facts.on_device(facts::passed_value(argument)); };
     // Each of these takes `validate_args` after two or more other parameters.
     if (!name.starts_with("torch.distributions.") || call.has_splat() || call.positional(2) ||
         !library::lists(
