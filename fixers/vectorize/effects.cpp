@@ -116,8 +116,14 @@ private:
     /// Takes the guards that are the same in every pass out of a list.
     std::vector<std::string> fixed_conditions(Refs& guards) {
         std::vector<std::string> conditions;
+        if (std::ranges::any_of(guards, has_switch)) guards = lifter_->conjuncts(guards);
         for (const Ref guard : guards) {
             if (guard->varies()) continue;
+            // It is tested before those that come first in the loop.
+            const auto is_protected = [&](Ref other) {
+                return other->varies() && contains(guard, [&](Ref part) { return needs_a_pass_of(part, other); });
+            };
+            require(std::ranges::none_of(guards, is_protected));
             if (!guard->is(Form::Truth) || !guard->parts[0]->is(Form::Outside)) lifter_->lift(guard);
             conditions.push_back(lifter_->plain(guard->is(Form::Truth) ? guard->parts[0] : guard).as(Precedence::And));
         }

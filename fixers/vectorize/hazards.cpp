@@ -46,6 +46,15 @@ bool is_plain_counter(Nest& nest, Ref subscript) {
            nest.surroundings->is_nonnegative(nest.pool.canonical(nest.axis(subscript->number).start));
 }
 
+/// Whether it raises if its second operand is zero. `/` does so only between Python's numbers.
+bool is_division(Ref expr) {
+    if (expr->is(Form::Binary, Op::Divide)) return !expr->varies() && !expr->type.is_tensor();
+    const bool divides = expr->is(Form::Binary, Op::FloorDivide) || expr->is(Form::Binary, Op::Modulo) ||
+                         expr->calls("remainder") || expr->calls("fmod") || expr->calls("floor_divide") ||
+                         expr->calls("div");
+    return divides && expr->parts.size() > 1 && !(expr->type.is_tensor() && expr->type.element.floating());
+}
+
 bool stays_in_range(Nest& nest, Ref load, Ref guard) {
     const Access access = access_of(load);
     for (std::size_t dim = 0; dim < access.subscripts.size(); ++dim) {
@@ -144,6 +153,12 @@ bool is_in_range(Nest& nest, Ref base, int dim, Ref subscript) {
            std::ranges::any_of(stop->parts, [&](Ref length) { return nest.pool.canonical(length) == size; });
 }
 
+bool has_switch(Ref guard) {
+    const bool is_logical = guard->is(Form::Truth) || guard->is(Form::Unary, Op::Not) ||
+                            guard->is(Form::Binary, Op::And) || guard->is(Form::Binary, Op::Or);
+    return !guard->varies() || (is_logical && std::ranges::any_of(guard->parts, has_switch));
+}
+
 bool tests_counter(Ref guard) {
     bool found = false;
     walk(guard, [&](Ref part) {
@@ -153,25 +168,27 @@ bool tests_counter(Ref guard) {
     return found || !guard->varies();
 }
 
-bool may_need_guard(Ref expr, Ref guard) {
-    // A switch such as `use_weights` may stand for any operand being there at all.
-    return !guard->varies() || contains(expr, [](Ref part) {
-        const bool divides = part->is(Form::Binary, Op::Divide) || part->is(Form::Binary, Op::FloorDivide) ||
-                             part->is(Form::Binary, Op::Modulo);
-        return !part->varies() && (part->is(Form::Load) || (divides && !part->parts[1]->is(Form::Constant)));
-    });
+bool needs_a_pass_of(Ref expr, Ref guard) {
+    if (expr->varies() || !(expr->is(Form::Load) || is_division(expr)) || !tests_counter(guard) ||
+        contains(guard, expr))
+        return false;
+    const auto is_tested = [&](Ref part) {
+        return part->is(Form::Outside) && !part->type.is_tensor() && contains(guard, part);
+    };
+    const auto may_be_ruled_out = [&](Ref operand) {
+        if (contains(operand, is_tested)) return true;
+        if (!expr->is(Form::Load)) return operand->is(Form::Binary, Op::Subtract);
+        const std::int64_t position = operand->integer().value_or(0);
+        return position > 0 || position < -1;
+    };
+    return std::ranges::any_of(expr->rest(1), may_be_ruled_out);
 }
 
 bool is_harmless(Nest& nest, Ref expr, Ref guard, bool keeps_gradient) {
     return !contains(expr, [&](Ref part) {
-        if (!part->varies()) return false;
+        if (!part->varies()) return needs_a_pass_of(part, guard);
         if (part->is(Form::Load)) return !stays_in_range(nest, part, guard);
-        const bool divides = part->is(Form::Binary, Op::FloorDivide) || part->is(Form::Binary, Op::Modulo) ||
-                             part->calls("remainder") || part->calls("fmod") || part->calls("floor_divide") ||
-                             part->calls("div");
-        if (divides && part->parts.size() > 1 && part->parts[1]->integer().value_or(0) == 0 &&
-            !part->type.element.floating() && !contains(guard, part))
-            return true;
+        if (is_division(part) && part->parts[1]->integer().value_or(0) == 0 && !contains(guard, part)) return true;
         if (part->operation != nullptr && part->operation->batching == Batching::Mapped) return true;
         return keeps_gradient && !has_finite_gradient(part) && may_have_gradient(part) && may_have_gradient(expr);
     });

@@ -26,9 +26,9 @@ bool may_be_mask(nest::Ref expr);
 /// Whether a tensor may be in half precision: its dtype is not seen, and its file speaks of one.
 bool may_be_half(const nest::Nest& nest, nest::Ref expr);
 
-/// Whether a part that is the same on every pass may raise where a guard is false: `x[k]` under `k < n`, or `scale`
-/// under `scale is not None`.
-bool may_need_guard(nest::Ref expr, nest::Ref guard);
+/// Whether an operation that is the same in every pass, apart from its operands, may raise if a guard holds in none:
+/// `x[2]` or `1 / (n - 1)` under `i > 1`.
+bool needs_a_pass_of(nest::Ref expr, nest::Ref guard);
 
 /// Whether a tensor is seen to hold integers of fewer than 64 bits.
 bool may_be_narrow(nest::Ref expr);
@@ -38,6 +38,10 @@ bool may_be_large(nest::Ref number);
 
 /// Whether a subscript surely lies within a dimension of a tensor, in every pass.
 bool is_in_range(nest::Nest& nest, nest::Ref base, int dim, nest::Ref subscript);
+
+/// Whether a guard, or one side of an `and` or `or` in it, is the same in every pass. Such a switch, as in
+/// `mask is not None`, may stand for any operand being there at all.
+bool has_switch(nest::Ref guard);
 
 /// Whether a guard may be there to keep a counter in range, or to skip a value that is missing.
 bool tests_counter(nest::Ref guard);

@@ -286,7 +286,7 @@ Lifted Lifter::lift_binary(Ref expr) {
     const bool is_logical = expr->op == Op::And || expr->op == Op::Or;
     const bool compares = ir::is_comparison(expr->op);
     require((is_logical || compares || ir::is_arithmetic(expr->op)) && !may_overflow(expr));
-    require(!is_logical || (left->varies() && is_harmless(*nest_, right, left, false)));
+    require(!is_logical || (!has_switch(expr) && is_harmless(*nest_, right, left, false)));
     const bool on_bits = expr->op >= Op::BitAnd && expr->op <= Op::ShiftRight;
     const bool all_whole = std::ranges::all_of(expr->parts, [](Ref part) { return is_whole(part->type.sort); });
     require(!on_bits || all_whole || expr->type.is_tensor());

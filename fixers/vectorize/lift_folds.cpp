@@ -19,6 +19,12 @@ bool is_zero(Ref seed) { return seed->is(Form::Constant) && library::lists("0 0.
 bool is_one(Ref term) { return term->integer() == 1; }
 bool picks_largest(Reduction reduction) { return reduction == Reduction::Maximum || reduction == Reduction::Greatest; }
 
+/// `range` takes a tensor for its number, and arithmetic does not.
+bool may_be_tensor(Ref bound) {
+    if (bound->is(Form::Size) || bound->is(Form::Read)) return false;
+    return bound->is(Form::Outside) ? !is_number(bound->type.sort) : std::ranges::any_of(bound->parts, may_be_tensor);
+}
+
 int position_of(const Lifted& value, int axis) {
     return static_cast<int>(std::ranges::find(value.dims, axis) - value.dims.begin());
 }
@@ -86,8 +92,12 @@ Lifted Lifter::reduced(Ref term, AxisSet axes, Reduction reduction, Ref seed, bo
         std::erase_if(value.dims, [&](int axis) { return axis != item && (own & only(axis)) != 0; });
         while (!value.dims.empty() && value.dims.back() == item) value.dims.pop_back();
     }
-    for (const int axis : members(axes & ~own))
-        value = value.with(value.code.text == "1" ? count(axis) : binary_code(Op::Multiply, value.code, count(axis)));
+    for (const int axis : members(axes & ~own)) {
+        Code passes = count(axis);
+        if (may_be_tensor(nest_->axis(axis).start) || may_be_tensor(nest_->axis(axis).stop))
+            passes = script_->builtin("int", {passes.text});
+        value = value.with(value.code.text == "1" ? passes : binary_code(Op::Multiply, value.code, passes));
+    }
     return value;
 }
 

@@ -33,15 +33,21 @@ void add_once(std::vector<std::string>& all, std::string text) {
     if (std::ranges::find(all, text) == all.end()) all.push_back(std::move(text));
 }
 
-/// `a and b` as two guards, so that `b` is only computed where `a` holds.
-void split_guard(Pool& pool, Ref guard, Refs& into) {
-    const bool negates_either = guard->is(Form::Unary, Op::Not) && guard->parts[0]->is(Form::Binary, Op::Or);
-    if (!guard->is(Form::Binary, Op::And) && !negates_either) return into.push_back(guard);
-    for (const Ref part : negates_either ? guard->parts[0]->parts : guard->parts)
-        split_guard(pool, negates_either ? pool.unary(Op::Not, part) : part, into);
-}
-
 }  // namespace
+
+Lifter::Refs Lifter::conjuncts(const Refs& guards) {
+    Refs found;
+    for (const Ref guard : guards) {
+        Refs parts{guard};
+        if (guard->is(Form::Binary, Op::And)) parts = conjuncts(guard->parts);
+        if (guard->is(Form::Unary, Op::Not) && guard->parts[0]->is(Form::Binary, Op::Or)) {
+            const Refs& either = guard->parts[0]->parts;
+            parts = conjuncts({pool_->unary(Op::Not, either[0]), pool_->unary(Op::Not, either[1])});
+        }
+        found.insert(found.end(), parts.begin(), parts.end());
+    }
+    return found;
+}
 
 void Lifter::survey(const Refs& roots) {
     const auto note_result = [&](Ref value) {
@@ -248,10 +254,8 @@ void Lifter::select(const Refs& guards, AxisSet also) {
         scope = found->second;
         return;
     }
-    Refs each;
-    for (const Ref guard : guards) split_guard(*pool_, guard, each);
     Ref pending = nullptr;
-    for (const Ref guard : each) {
+    for (const Ref guard : conjuncts(guards)) {
         if (pending != nullptr && !is_harmless(*nest_, guard, pending, false))
             select_one(std::exchange(pending, nullptr), also);
         pending = pending == nullptr ? guard : pool_->binary(Op::And, pending, guard);
@@ -284,7 +288,8 @@ void Lifter::select_one(Ref guard, AxisSet also) {
         names.push_back(script_->new_name(axis == scope.survivors ? "kept" : nest_->axis(axis).name));
     const Code positions = script_->torch("where", {mask.code.text});
     script_->write(join(names) + " = " + (names.size() == 1 ? positions.index({"0"}) : positions).text);
-    Scope thinned;
+    Scope thinned{.guards = scope.guards};
+    thinned.guards.push_back(guard);
     for (std::size_t at = 0; at < dims.size(); ++at) {
         const Code position{names[at]};
         if (dims[at] == scope.survivors) {

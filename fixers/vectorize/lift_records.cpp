@@ -41,6 +41,10 @@ Code Lifter::listed_records(Ref fold) {
         return true;
     });
 
+    // Counters alone would come back from the device as they went there.
+    const auto is_counter = [](Ref column) { return column->is(Form::Index); };
+    require(fold->parts.size() > 2 || !std::ranges::all_of(columns, is_counter));
+
     select(fold->rest(2), fold->folded);
     std::vector<std::string> variables;
     std::vector<std::string> sequences;

@@ -66,6 +66,7 @@ public:
         std::map<int, Code> counters;  ///< For each axis that a guard has thinned: its counter in the passes left.
         int survivors = item;          ///< The axis that stands for all of those.
         std::map<Ref, Lifted> computed;
+        Refs guards;
     };
 
     /// What becomes of the value that is being lifted.
@@ -120,6 +121,8 @@ public:
     /// Goes back to earlier passes, and keeps what was computed for the selected ones.
     void leave_selection(Scope earlier);
     Ref conjunction(const Refs& guards);
+    /// `a and b` as two guards, so that `b` is only computed where `a` holds.
+    Refs conjuncts(const Refs& guards);
     Code device();
 
     // lift_access.cpp

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "fixers/vectorize/hazards.h"
 #include "fixers/vectorize/lifter.h"
 
 namespace gpucheck::fixers {
@@ -55,7 +56,8 @@ Code Lifter::plain(Ref expr) {
     if (const auto found = given_.find(expr); found != given_.end() && found->second.dims.empty())
         return found->second.code;
     if (nest_->made.contains(expr)) return print_made(expr);
-    require(!expr->varies());
+    require(!expr->varies() &&
+            std::ranges::none_of(scope.guards, [&](Ref guard) { return needs_a_pass_of(expr, guard); }));
     const auto part = [&](std::size_t position) { return plain(expr->parts[position]); };
     const auto all_parts = [&] {
         std::vector<Code> codes;

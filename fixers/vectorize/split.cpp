@@ -285,7 +285,9 @@ private:
                    (tests_counter(site->value) || site->value->op == Op::Is || site->value->op == Op::IsNot);
         };
         const auto protects = [&](Node test) {
-            return guards_range(test) && may_need_guard(value, site_of(test)->value);
+            if (!guards_range(test)) return false;
+            const Ref guard = site_of(test)->value;
+            return has_switch(guard) || contains(value, [&](Ref part) { return needs_a_pass_of(part, guard); });
         };
         if (std::ranges::any_of(loop_.subtree(), protects)) return false;
         const Ref any_guard = nest_->pool.make({.form = Form::Unknown, .number = -1, .axes = only(0)});

@@ -14,6 +14,48 @@ namespace gpucheck::fixers {
 using ir::Kind;
 using ir::Node;
 
+namespace {
+
+/// Whether what follows some code is only reached through one of the definitions.
+bool always_assigns(Node code, const std::vector<Node>& definitions) {
+    const auto assigns = [&](Node part) { return always_assigns(part, definitions); };
+    switch (code.kind()) {
+    case Kind::Block:
+    case Kind::Scope: return std::ranges::any_of(code.children(), assigns);
+    case Kind::If: return assigns(code.condition()) || (assigns(code.body()) && assigns(code.otherwise()));
+    case Kind::Try: return assigns(code.body()) && std::ranges::all_of(code.child(1).children(), assigns);
+    case Kind::Handler: return assigns(code.body());
+    case Kind::Jump: return code.op() != ir::Op::Pass;
+    case Kind::Loop: return false;
+    default: return std::ranges::any_of(definitions, [&](Node definition) { return code.contains(definition); });
+    }
+}
+
+bool is_always_assigned_before(Node loop, const std::vector<Node>& definitions) {
+    for (Node at = loop; at.parent() && !at.is(Kind::Function); at = at.parent()) {
+        const auto assigns_first = [&](Node other) {
+            return other.precedes(at) && !other.is(Kind::Block) && always_assigns(other, definitions);
+        };
+        if (std::ranges::any_of(at.parent().children(), assigns_first)) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+Node possibly_unbound(const facts::Facts& facts, Node loop) {
+    for (const Node name : loop.body().subtree()) {
+        const std::vector<Node> definitions = facts.definitions(name);
+        const auto is_outside = [&](Node definition) { return !loop.contains(definition); };
+        const auto is_parameter = [](Node definition) { return definition.is(Kind::Parameter); };
+        const auto is_same = [&](Node other) { return other.is(Kind::Name) && other.name() == name.name(); };
+        if (std::ranges::any_of(definitions, is_outside) && std::ranges::none_of(definitions, is_parameter) &&
+            std::ranges::none_of(loop.iterable().subtree(), is_same) && !is_always_assigned_before(loop, definitions))
+            return name;
+    }
+    return {};
+}
+
 bool is_assigned_in(Node loop, std::string_view text) {
     return std::ranges::any_of(loop.subtree(),
                                [&](Node node) { return facts::is_target(node) && node.text() == text; });

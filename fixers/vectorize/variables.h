@@ -16,6 +16,8 @@ bool is_assigned_in(ir::Node loop, std::string_view text);
 bool is_place(const facts::Facts& facts, ir::Node node);
 /// Whether a variable is assigned before a loop, in the same block.
 bool is_set_before(ir::Node loop, std::string_view name);
+/// A variable that a loop's body reads and that only some paths to the loop assign, if there is one.
+ir::Node possibly_unbound(const facts::Facts& facts, ir::Node loop);
 /// Whether code outside a loop may use what one of its assignments leaves, other than through `float` or `int`.
 bool is_seen_after(const facts::Facts& facts, ir::Node loop, const std::vector<ir::Node>& targets);
 /// Whether a subscript depends on the loop, or the loop runs once. If not, each run would copy a whole tensor for the

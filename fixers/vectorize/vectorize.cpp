@@ -1,11 +1,14 @@
 #include "fixers/vectorize/vectorize.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "fixers/vectorize/host.h"
 #include "fixers/vectorize/on_cpu.h"
 #include "fixers/vectorize/split.h"
+#include "fixers/vectorize/variables.h"
 #include "fixers/vectorize/whole.h"
 
 namespace gpucheck::fixers {
@@ -45,10 +48,7 @@ std::optional<Fix> on_inner_loop(const facts::Facts& facts, Node loop) {
     return best;
 }
 
-}  // namespace
-
-std::optional<Fix> vectorize(const facts::Facts& facts, Node loop) {
-    if (!facts.is_python() || is_tried(loop) || loop.subtree().size() > max_nodes) return std::nullopt;
+std::optional<Fix> best_rewrite(const facts::Facts& facts, Node loop) {
     std::optional<Fix> whole = replace_whole_loop(facts, loop);
     if (whole) return whole;
     std::optional<Fix> unsafe;
@@ -59,6 +59,19 @@ std::optional<Fix> vectorize(const facts::Facts& facts, Node loop) {
         if (!unsafe) unsafe = std::move(fix);
     }
     return unsafe;
+}
+
+}  // namespace
+
+std::optional<Fix> vectorize(const facts::Facts& facts, Node loop) {
+    if (!facts.is_python() || is_tried(loop) || loop.subtree().size() > max_nodes) return std::nullopt;
+    std::optional<Fix> fix = best_rewrite(facts, loop);
+    if (const Node name = fix ? possibly_unbound(facts, loop) : Node()) {
+        fix->assumption += fmt::format("{} `{}` has been assigned, even if no pass comes to it",
+                                       is_safe(fix) ? "Assumes that" : ", and that", name.text());
+        fix->safety = findings::Safety::Unsafe;
+    }
+    return fix;
 }
 
 }  // namespace gpucheck::fixers

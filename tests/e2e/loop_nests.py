@@ -57,6 +57,28 @@ HEADERS = [
 ]
 
 
+# A test, and an operand that raises where the test is false.
+PROTECTED = [
+    ("scale is not None", "scale"),
+    ("scale is not None", "(scale * 2)"),
+    ("bias is not None", "bias[i]"),
+    ("bias is not None", "bias.sum()"),
+    ("use_bias", "bias[i]"),
+    ("use_bias", "late"),
+    ("c > 1", "late_too"),
+    ("c < n", "x[c]"),
+    ("c != 0", "(1 / c)"),
+    ("c", "(i // c)"),
+    ("m > 2", "a[i, 2]"),
+    ]
+PROTECTED_BY_COUNTER = [
+    ("i > 0", "(i / (n - 1))"),
+    ("i > 0", "(2 / (n - 1))"),
+    ("i > 1", "x[2]"),
+    ("i + 1 < n", "x[i + 1]"),
+]
+
+
 class Nest:
     """Writes one function. Sizes are equal more often than not, since that hides a wrong axis."""
 
@@ -64,6 +86,7 @@ class Nest:
         self.rng = rng
         self.counters = []
         self.temporaries = []
+        self.counts = False
 
     def pick(self, *choices):
         return self.rng.choice(choices)
@@ -88,8 +111,37 @@ class Nest:
             return self.rng.choice(UNARY).format(f"({self.value(depth - 1)})")
         if roll < 0.47:
             return f"({self.value(depth - 1)} if {self.test()} else {self.value(depth - 1)})"
+        if roll < 0.49:
+            test, value = self.protected()
+            return f"({value} if {test} else {self.value(0)})"
         other = self.pick(self.value(depth - 1), self.value(depth - 1), "2", "0.5", "c", self.rng.choice(self.counters))
         return f"({self.value(depth - 1)} {self.pick('+', '-', '*', '*')} {other})"
+
+    def protected(self):
+        """A test, and a value that may be computed only where it holds."""
+        test, operand = self.rng.choice(PROTECTED + PROTECTED_BY_COUNTER * self.counts)
+        other = f"{self.element()} > 0"
+        test = self.pick(test, test, test, f"{test} and {other}", f"{other} and {test}", f"not (not ({test}) or {other})")
+        return test, f"({self.element()} {self.pick('+', '*')} {operand})"
+
+    def under_protection(self, target):
+        test, value = self.protected()
+        use = self.pick(
+            f"{target} = {value}",
+            f"{target} += {value}",
+            f"total = total + {value}",
+            f"plain += {value}.item()",
+            f"items.append({value}.item())",
+            f"items.append(str({value}.item() > 0))",
+        )
+        return self.pick(
+            [f"if {test}:", "    " + use],
+            [f"if {test}:", "    " + use, "else:", f"    {target} = {self.value(0)}"],
+            [f"if not ({test}):", "    continue", use],
+            [f"if {test} and {value} > 0:", "    " + self.pick("count += 1", f"{target} = 1", "items.append(i)")],
+            [f"if {self.test()}:", f"    if {test}:", "        " + use],
+            [f"held = {self.value(0)}", f"if {test}:", f"    held = held + {value}", f"{target} = held"],
+        )
 
     def number(self):
         read = f"{self.element()}.item()"
@@ -118,6 +170,8 @@ class Nest:
             return [f"{self.temporaries[-1]} = {value}", *self.statement(0)]
         if roll > 0.85:
             return self.several_lines(target)
+        if roll > 0.78:
+            return self.under_protection(target)
         common = [f"{target} = {value}", f"{target} += {value}", f"total = total + {value}"]
         rare = [
             f"{target} = {self.number()}",
@@ -181,6 +235,8 @@ class Nest:
             *[f"i in range({bounds})"] * 12, f"i in reversed(range({bounds}))", *self.rng.sample(HEADERS, 2)
         )
         dtype = self.pick("", "", ", dtype=x.dtype", ", dtype=torch.float64")
+        self.counts = header.startswith(("i in range", "i in reversed"))
+        block = self.block()
         body = [
             "n, m = a.shape",
             self.pick(f"out = torch.zeros(n, device=device{dtype})", "out = torch.ones_like(x)"),
@@ -190,12 +246,15 @@ class Nest:
             "items = []",
             *["order = [k * k % n for k in range(n)]"] * ("order" in header),
             *["pairs = [(k // 2, -k) for k in range(n)]"] * ("pairs" in header),
+            *["if use_bias:", "    late = y[:1].sum()"] * any(re.search(r"\blate\b", line) for line in block),
+            *["if c > 1:", "    late_too = c * 2"] * any("late_too" in line for line in block),
             f"for {header}:",
-            *indented(self.block()),
+            *indented(block),
             "return [out, grid, total, plain, count, best, *items]",
         ]
         kind = self.pick("", ": torch.Tensor")
-        return [f"def {name}(x{kind}, y{kind}, a{kind}, b{kind}, w{kind}, index{kind}, c):", *indented(body)]
+        tensors = ", ".join(name + kind for name in ("x", "y", "a", "b", "w", "index"))
+        return [f"def {name}({tensors}, c, scale, bias, use_bias):", *indented(body)]
 
     def call(self, name, is_visible, needs_columns):
         n, m = self.pick((4, 4), (4, 4), (5, 3), (3, 5), (1, 1), (0, 2), (2, 1 if needs_columns else 0))
@@ -208,9 +267,11 @@ class Nest:
         sizes = {"x": (n,), "y": (n + self.pick(0, 0, 0, 2),), "a": (n, m), "b": (n, m), "w": (m,)}
         callee = name if is_visible else f"globals()['{name}']"
         body = [f"{variable} = {tensor(*size)}" for variable, size in sizes.items()]
+        number, scale = min(n, self.pick(-1, 0, 1, 2, 3)), self.pick(None, 2)
+        bias = self.pick("None, False", "x.flip(0), True", "x.flip(0), False")
         body += [
             f"index = torch.randint({-n}, {max(n, 1)}, ({n},), device=device)",
-            f"results = {callee}(x, y, a, b, w, index, {min(n, self.pick(-1, 0, 1, 2, 3))})",
+            f"results = {callee}(x, y, a, b, w, index, {number}, {scale}, {bias})",
             "return results, gradients(results, [x, y, a, b, w]), x, y, a, b, w",
         ]
         return body

@@ -830,3 +830,80 @@ def switch_protects_from_none(x: torch.Tensor, weight, use_weight):
 def check_switch_protects_from_none():
     x = torch.randn(12, device=device)
     return switch_protects_from_none(x, 2.0, True), switch_protects_from_none(x, None, False)
+
+
+def switch_comes_second(x: torch.Tensor, scale):
+    out = torch.zeros_like(x)
+    for i in range(len(x)):
+        if x[i] > 0 and scale is not None:
+            out[i] = x[i] * scale
+    return out
+
+
+def check_switch_comes_second():
+    x = torch.randn(12, device=device)
+    return switch_comes_second(x, 2.0), switch_comes_second(x, None)
+
+
+def counter_protects_a_division(x: torch.Tensor):
+    n = len(x)
+    out = torch.zeros_like(x)
+    for i in range(n):
+        if i > 0:
+            out[i] = x[i] * (2 / (n - 1))
+    return out
+
+
+def check_counter_protects_a_division():
+    return [counter_protects_a_division(torch.randn(n, device=device)) for n in (1, 12)]
+
+
+def counter_protects_a_subscript(x: torch.Tensor):
+    out = torch.zeros_like(x)
+    for i in range(len(x)):
+        out[i] = x[i] + x[2] if i > 1 else x[i]
+    return out
+
+
+def check_counter_protects_a_subscript():
+    return [counter_protects_a_subscript(torch.randn(n, device=device)) for n in (2, 12)]
+
+
+def assigned_only_for_some_passes(x: torch.Tensor):
+    out = torch.zeros_like(x)
+    if len(x) > 0:
+        top = x.max()
+    for i in range(len(x)):
+        out[i] = x[i] - top
+    return out
+
+
+def check_assigned_only_for_some_passes():
+    return [assigned_only_for_some_passes(torch.randn(n, device=device)) for n in (0, 12)]
+
+
+def count_is_a_tensor(x: torch.Tensor, counts: torch.Tensor):
+    total, seen = 0, []
+    for count in counts.abs():
+        for j in range(min(count, 12)):
+            total += 2
+            seen.append(x[j].item())
+        print(total)
+    return total, seen
+
+
+def check_count_is_a_tensor():
+    return globals()["count_is_a_tensor"](torch.randn(12, device=device), torch.arange(12, device=device))
+
+
+def records_with_a_shared_count(x: torch.Tensor, w: torch.Tensor):
+    rows = []
+    for i in range(len(x)):
+        for j in range(1, len(w)):
+            rows.append({"value": w[j].item(), "ties": len(x[x == i])})
+        print(i)
+    return rows
+
+
+def check_records_with_a_shared_count():
+    return records_with_a_shared_count(torch.arange(12, device=device), torch.randn(12, device=device))
