@@ -1,5 +1,5 @@
 gpucheck_layer(cli USES platform analyzer/ir analyzer/findings analyzer/library analyzer/facts frontends/python rules engine reports
-    LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB EXCLUDE "/cli/(main|optimize/launcher)\\.cpp$")
+    LIBRARIES CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB EXCLUDE "/cli/(main|allocator|optimize/launcher)\\.cpp$")
 gpucheck_embed(gpucheck_cli cli/doctor/benchmark.py cli/doctor/probe_python.py cli/profile/record_trace.py
     cli/verify/run_version.py)
 target_compile_definitions(gpucheck_cli PRIVATE GPUCHECK_VERSION="${PROJECT_VERSION}")
@@ -7,6 +7,10 @@ target_compile_definitions(gpucheck_cli PRIVATE GPUCHECK_VERSION="${PROJECT_VERS
 add_executable(gpu-code-checker main.cpp)
 gpucheck_target_defaults(gpu-code-checker)
 target_link_libraries(gpu-code-checker PRIVATE gpucheck_cli)
+if(TARGET mimalloc)
+    target_sources(gpu-code-checker PRIVATE allocator.cpp)
+    target_link_libraries(gpu-code-checker PRIVATE mimalloc)
+endif()
 install(TARGETS gpu-code-checker)
 if(TARGET gpu-code-checker-clang)
     add_dependencies(gpu-code-checker gpu-code-checker-clang)

@@ -66,6 +66,16 @@ if(GPUCHECK_PORTABLE AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     add_link_options(-static-libstdc++ -static-libgcc)
 endif()
 
+# With the C library's allocator, a fifth of a run goes to it and to page faults. A sanitizer brings its own.
+if(GPUCHECK_PORTABLE AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT GPUCHECK_SANITIZE)
+    gpucheck_fetch(mimalloc "${debian}/m/mimalloc/mimalloc_2.0.9%2bds.orig.tar.xz"
+        cbc9d207ff105ad1f0cb739c378076143a6452b8d0624309cea0abfb040e972b https://github.com/microsoft/mimalloc v2.0.9)
+    add_library(mimalloc OBJECT "${mimalloc_SOURCE_DIR}/src/static.c")
+    target_include_directories(mimalloc SYSTEM PUBLIC "${mimalloc_SOURCE_DIR}/include")
+    target_compile_definitions(mimalloc PRIVATE MI_MALLOC_OVERRIDE NDEBUG)
+    target_compile_options(mimalloc PRIVATE -O2 -w -fno-builtin-malloc -ftls-model=initial-exec)
+endif()
+
 if(GPUCHECK_TESTS AND GPUCHECK_SYSTEM_PACKAGES)
     find_package(GTest QUIET)
 endif()

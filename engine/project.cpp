@@ -68,14 +68,16 @@ void Project::load_memo() {
     memo_ = cache_->load_memo(state_).value_or(Memo());
     const auto doubtful = std::ranges::stable_partition(
         unsummarized_, [&](const auto& member) { return !std::ranges::binary_search(memo_.dropped, member->path()); });
-    const std::vector<std::shared_ptr<Member>> retried(doubtful.begin(), doubtful.end());
+    std::vector<std::shared_ptr<Member>> retried(doubtful.begin(), doubtful.end());
     unsummarized_.erase(doubtful.begin(), doubtful.end());
-    summarize(retried);
+    summarize(std::move(retried));
 }
 
 void Project::summarize() { summarize(std::exchange(unsummarized_, {})); }
 
-void Project::summarize(const std::vector<std::shared_ptr<Member>>& waiting) {
+void Project::summarize(std::vector<std::shared_ptr<Member>> waiting) {
+    // With the largest first, no thread is left with a long file when the others have finished.
+    std::ranges::stable_sort(waiting, std::greater(), [](const auto& member) { return member->bytes().size(); });
     std::vector<std::optional<Notice>> troubles(waiting.size());
     for_each("reading", waiting.size(), [&](std::size_t index) {
         Member& member = *waiting[index];

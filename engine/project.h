@@ -43,7 +43,7 @@ private:
     void read_imports(std::vector<std::string> importers, const Overlay& overlay);
     /// Gives each file that was read its digest, or drops it.
     void summarize();
-    void summarize(const std::vector<std::shared_ptr<Member>>& waiting);
+    void summarize(std::vector<std::shared_ptr<Member>> waiting);
     void load_memo();
     void note_trouble(findings::Notice trouble);
 

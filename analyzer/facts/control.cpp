@@ -142,7 +142,11 @@ std::vector<Node> host_bodies(const Facts& facts, Effects any) {
         if (function.body() && !function.has(Flag::Kernel) && !facts.always(function.body(), Context::Kernel))
             bodies.push_back(function.body());
     }
-    std::erase_if(bodies, [&](Node body) { return !facts.effects(body).has(any); });
+    // Linking has the effects of the whole function at hand, which rule most bodies out without a walk.
+    std::erase_if(bodies, [&](Node body) {
+        const FunctionRef function = facts.function(body);
+        return (function && !facts.linked().effects(function).has(any)) || !facts.effects(body).has(any);
+    });
     return bodies;
 }
 

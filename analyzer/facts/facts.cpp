@@ -73,7 +73,10 @@ std::string_view Facts::api_name(Node node) const {
     return value(node).is(ValueKind::Api) ? value(node).text.str() : std::string_view();
 }
 
-bool Facts::is(Node node, Tags any) const { return api(node) != nullptr && api(node)->tags.has(any); }
+bool Facts::is(Node node, Tags any) const {
+    const library::Api* const row = api(node);
+    return row != nullptr && row->tags.has(any);
+}
 bool Facts::does(Node node, Effects any) const {
     return owns_term(node) && term(node) && linked_->terms[term(node).index].effects.has(any);
 }
@@ -83,14 +86,16 @@ Effects Facts::effects(Node node) const {
     const bool large = node.subtree().size() >= worth_keeping;
     if (const auto known = large ? effects_.find(node.id().index) : effects_.end(); known != effects_.end())
         return known->second;
+    const auto waits_to_test = [&](Node test) { return test && value(test).is_tensor() && on_device(test); };
     Effects all;
     Node skipped;
     for (const Node part : node.subtree()) {
         if (part != node && part.is(Kind::Function) && !skipped.contains(part)) skipped = part;
         if (skipped.contains(part)) continue;
         if (owns_term(part) && !part.is(Kind::Function)) all |= linked_->effects(term(part));
-        if (part.parent().condition() == part && value(part).is_tensor() && on_device(part)) all |= Effect::ReadBack;
+        if (waits_to_test(part.condition())) all |= Effect::ReadBack;
     }
+    if (node.parent().condition() == node && waits_to_test(node)) all |= Effect::ReadBack;
     if (large) effects_.emplace(node.id().index, all);
     return all;
 }

@@ -121,7 +121,7 @@ public:
         (get(parts), ...);
     }
 
-    void raw(void* data, std::size_t size) { std::ranges::copy(take(size), static_cast<char*>(data)); }
+    void raw(void* data, std::size_t size) { take(size).copy(static_cast<char*>(data), size); }
 
 private:
     std::string_view take(std::size_t size) {

@@ -7,18 +7,13 @@ namespace gpucheck::ir {
 
 constinit const NodeData Node::absent_data;
 
-Node Node::callee() const { return is(Kind::Call) || is(Kind::Launch) ? child(0) : Node(); }
-
 Nodes Node::arguments() const {
     if (is(Kind::Launch)) return children(2);
     return is(Kind::Call) ? children(1) : Nodes();
 }
 
-Node Node::object() const { return is(Kind::Member) || is(Kind::Index) ? child(0) : Node(); }
-Nodes Node::indices() const { return is(Kind::Index) ? children(1) : Nodes(); }
 Node Node::left() const { return is(Kind::Binary) ? child(0) : Node(); }
 Node Node::right() const { return is(Kind::Binary) ? child(1) : Node(); }
-Node Node::iterable() const { return is(Kind::Loop, Op::ForEach) ? child(1) : Node(); }
 Node Node::init() const { return is(Kind::Loop) ? child(4) : Node(); }
 Node Node::step() const { return is(Kind::Loop) ? child(5) : Node(); }
 Nodes Node::parameters() const { return is(Kind::Function) ? child(0).children() : Nodes(); }
@@ -64,11 +59,6 @@ Node Node::type() const {
     case Kind::Cast: return child(1);
     default: return {};
     }
-}
-
-Node Node::condition() const {
-    if (is(Kind::Loop, Op::While)) return child(1);
-    return is(Kind::If) || is(Kind::Conditional) || is(Kind::Assert) ? child(0) : Node();
 }
 
 Node Node::body() const {

@@ -190,4 +190,13 @@ inline Node Nodes::operator[](std::size_t position) const {
 }
 inline Node Nodes::back() const { return (*this)[size() - 1]; }
 
+inline Node Node::callee() const { return is(Kind::Call) || is(Kind::Launch) ? child(0) : Node(); }
+inline Node Node::object() const { return is(Kind::Member) || is(Kind::Index) ? child(0) : Node(); }
+inline Nodes Node::indices() const { return is(Kind::Index) ? children(1) : Nodes(); }
+inline Node Node::iterable() const { return is(Kind::Loop, Op::ForEach) ? child(1) : Node(); }
+inline Node Node::condition() const {
+    if (is(Kind::Loop, Op::While)) return child(1);
+    return is(Kind::If) || is(Kind::Conditional) || is(Kind::Assert) ? child(0) : Node();
+}
+
 }  // namespace gpucheck::ir

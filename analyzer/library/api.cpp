@@ -71,9 +71,11 @@ std::span<const std::span<const Api>> tables() {
 }
 
 const Api* find(ir::Symbol name) {
-    thread_local ir::NumberMap<const Api*> known;
-    const auto [row, is_new] = known.try_emplace(name.number());
-    if (is_new) row = search(name.str());
+    static const Api unasked;
+    thread_local std::vector<const Api*> known;  // By the name's number.
+    if (name.number() >= known.size()) known.resize(std::size_t{name.number()} * 2 + 1, &unasked);
+    const Api*& row = known[name.number()];
+    if (row == &unasked) row = search(name.str());
     return row;
 }
 

@@ -16,11 +16,6 @@ Index::Index(const std::vector<const Summary*>& summaries) {
     }
 }
 
-const Term& Index::operator[](TermRef ref) const {
-    const Unit& owner = unit(ref);
-    return owner.summary->terms[ref.index - owner.first_term];
-}
-
 TermRef Index::operand(TermRef ref, std::size_t position) const {
     const Unit& owner = unit(ref);
     const std::span<const TermId> all = owner.operands(owner.summary->terms[ref.index - owner.first_term]);

@@ -53,7 +53,10 @@ public:
     const Unit& unit(FunctionRef ref) const { return units[function_units_[ref.index]]; }
     const Unit& unit(ClassRef ref) const { return units[class_units_[ref.index]]; }
 
-    const Term& operator[](TermRef ref) const;
+    const Term& operator[](TermRef ref) const {
+        const Unit& owner = unit(ref);
+        return owner.summary->terms[ref.index - owner.first_term];
+    }
     const Region& operator[](RegionRef ref) const {
         return unit(ref).summary->regions[ref.index - unit(ref).first_region];
     }
