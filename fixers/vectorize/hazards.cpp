@@ -159,6 +159,21 @@ bool has_switch(Ref guard) {
     return !guard->varies() || (is_logical && std::ranges::any_of(guard->parts, has_switch));
 }
 
+bool may_be_absent(const Nest& nest, Ref source) {
+    if (!source->is(Form::Outside) || source->known == nullptr || source->type.element.dtype != DType::Unknown)
+        return false;
+    bool is_switched = false;
+    for (const auto& [id, site] : nest.sites) {
+        const ir::Node node = nest.facts().tree().node(ir::NodeId(id));
+        const ir::Node user = node.parent();
+        if (site.value == source && !site.is_conditional && (user.object() == node || user.iterable() == node))
+            return false;
+        is_switched = is_switched || (user.condition() == node && has_switch(site.value));
+    }
+    const auto is_stored = [&](const Store& store) { return access_of(store.target).base == source; };
+    return is_switched && (source->known->from_callers || std::ranges::none_of(nest.stores, is_stored));
+}
+
 bool tests_counter(Ref guard) {
     bool found = false;
     walk(guard, [&](Ref part) {

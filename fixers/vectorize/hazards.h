@@ -43,6 +43,9 @@ bool is_in_range(nest::Nest& nest, nest::Ref base, int dim, nest::Ref subscript)
 /// `mask is not None`, may stand for any operand being there at all.
 bool has_switch(nest::Ref guard);
 
+/// Whether a variable may be `None` while the loop runs: the loop has a switch, and reads it only on some condition.
+bool may_be_absent(const nest::Nest& nest, nest::Ref source);
+
 /// Whether a guard may be there to keep a counter in range, or to skip a value that is missing.
 bool tests_counter(nest::Ref guard);
 

@@ -73,7 +73,9 @@ void Lifter::survey(const Refs& roots) {
             if (expr->is(Form::Keyword) && expr->text == "device" && !expr->varies()) device_ = expr;
             const bool is_better = anchor_ == nullptr || (expr->known != nullptr && expr->known->side == Side::Device &&
                                                           anchor_->known->side != Side::Device);
-            if (expr->is(Form::Outside) && expr->type.is_tensor() && is_better) anchor_ = expr;
+            const bool is_absent = expr->type.is_tensor() && may_be_absent(*nest_, expr);
+            has_absent_tensor_ = has_absent_tensor_ || is_absent;
+            if (expr->is(Form::Outside) && expr->type.is_tensor() && is_better && !is_absent) anchor_ = expr;
             const Access access = access_of(expr);
             const auto is_simple = [](Ref subscript) {
                 return std::popcount(subscript->axes) <= 1 || subscript->type.is_tensor();
@@ -122,7 +124,7 @@ void Lifter::count_passes_of(const std::string& list) {
 
 Code Lifter::device() {
     if (anchor_ != nullptr) return plain(anchor_).member("device");
-    require(device_ != nullptr || has_model_);
+    require(device_ != nullptr || (has_model_ && !has_absent_tensor_));
     return device_ != nullptr ? plain(device_) : Code{"\"cpu\""};
 }
 
@@ -230,7 +232,7 @@ std::optional<std::string> Lifter::slice_for(Ref base, int dim, Ref subscript) {
         const Ref end =
             pool_->from_polynomial(value.substitute(counter, pool_->polynomial(nest_->axis(axis).stop) - 1) + 1);
         if ((anchored_ & only(axis)) == 0 && (shared_ & only(axis)) != 0 && nest_->axis(axis).step == 1 &&
-            nest_->value == nullptr) {
+            nest_->value == nullptr && !may_be_absent(*nest_, base)) {
             need_passes(shared_);
             add_once(checks, binary_code(Op::LessEqual, plain(end), plain(size)).text);
             anchored_ |= only(axis);

@@ -32,7 +32,8 @@ Code Lifter::listed_records(Ref fold) {
     Refs shared;
     walk(record, [&](Ref part) {
         if (is_column(part)) columns.push_back(part);
-        if (!part->varies() && part->is(Form::Read)) shared.push_back(part);
+        const bool waits = part->is(Form::Read) || (part->is(Form::Size) && contains(part, is_mask));
+        if (!part->varies() && waits) shared.push_back(part);
         if (is_column(part) || part->is(Form::Read) || part->is(Form::Size)) return false;
         require(!part->type.is_tensor());
         // Python would compute only one of the arms.

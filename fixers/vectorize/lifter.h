@@ -277,6 +277,7 @@ private:
     AxisSet contracted_ = 0;  ///< Axes whose length `@` checks.
     std::optional<Range> block_;
     bool has_model_ = false;
+    bool has_absent_tensor_ = false;  ///< One that may be `None`, and so is no anchor.
     bool in_vmap_ = false;
     int stand_ins_ = 0;
 };

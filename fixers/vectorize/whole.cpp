@@ -262,6 +262,7 @@ std::optional<Fix> rewrite_expression(Nest& nest, const Approach& approach, Node
         if (std::ranges::count(conditions, condition) == 0) conditions.insert(conditions.begin(), condition);
     }
     if (!conditions.empty()) code = conditional_code({join(conditions, " and "), Precedence::And}, code, if_empty);
+    require(code.text.find(nest.loop().parent().text()) == std::string::npos);
     const std::string title = title_for({code.text});
     if (needs_block) {
         const std::string name = script.new_name(fold->reduction == Reduction::Append ? "results" : "result");
