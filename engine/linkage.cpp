@@ -7,9 +7,26 @@
 
 #include "analyzer/facts/facts.h"
 #include "engine/errors.h"
+#include "engine/guard.h"
+#include "engine/parallel.h"
 #include "rules/registry.h"
 
 namespace gpucheck::engine {
+
+namespace {
+
+constexpr std::size_t worth_a_thread = 16;  ///< So many files.
+
+facts::Together on_threads(unsigned jobs) {
+    return [jobs](const facts::Job& first, const facts::Job& second) {
+        for_each_parallel(2, jobs, [&](std::size_t index) {
+            // A crash is caught on the thread where it happens.
+            if (const auto trouble = guarded({}, index == 0 ? first : second)) throw FileError(trouble->message);
+        });
+    };
+}
+
+}  // namespace
 
 /// Opens units for the rules that check one file, and keeps them open until they are done.
 class Linkage::Reader {
@@ -66,8 +83,9 @@ private:
     std::map<ir::UnitId, std::unique_ptr<facts::Facts>> facts_;
 };
 
-Linkage::Linkage(const Members& members, const facts::Settings& settings)
-    : units_(units_of(members)), project_(facts::link(summaries_of(units_), settings)) {}
+Linkage::Linkage(const Members& members, const facts::Settings& settings, unsigned jobs)
+    : units_(units_of(members)),
+      project_(facts::link(summaries_of(units_), settings, on_threads(members.size() < worth_a_thread ? 1 : jobs))) {}
 
 std::vector<Linkage::Unit> Linkage::units_of(const Members& members) {
     std::vector<Unit> units;

@@ -13,7 +13,7 @@ namespace gpucheck::engine {
 /// One state of a project, linked. Rules may then run on its files, from several threads.
 class Linkage {
 public:
-    Linkage(const Members& members, const facts::Settings& settings);
+    Linkage(const Members& members, const facts::Settings& settings, unsigned jobs);
 
     Inspection check(const Member& member) const;
 

@@ -137,7 +137,9 @@ std::vector<findings::Results> Project::check(const std::vector<std::string>& pa
     std::vector<std::optional<Inspection>> inspections = recall(paths);
     if (!linkage_ && !std::ranges::all_of(inspections, &std::optional<Inspection>::has_value)) {
         summarize();
-        const auto link = [&] { linkage_ = std::make_unique<const Linkage>(members_, policy_.settings()); };
+        const auto link = [&] {
+            linkage_ = std::make_unique<const Linkage>(members_, policy_.settings(), options_.jobs);
+        };
         if (auto trouble = guarded(scope_.base, link)) {
             results.front().notices.push_back(std::move(*trouble));
             return results;

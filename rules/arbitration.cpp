@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "analyzer/facts/device/purpose.h"
-#include "analyzer/facts/intent.h"
+#include "analyzer/facts/host_code.h"
 #include "analyzer/library/words.h"
 
 namespace gpucheck::rules {
@@ -87,8 +87,9 @@ void excuse_kernel(const Facts& facts, Draft& draft) {
 std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
     std::erase_if(drafts, [&](const Draft& draft) { return facts.summary().is_test && !matters_in_tests(draft); });
     for (Draft& draft : drafts) excuse_kernel(facts, draft);
-    const bool has_no_gpu = !drafts.empty() && facts::targets_other_hardware(facts);
-    std::erase_if(drafts, [&](const Draft& draft) { return has_no_gpu || facts::postprocesses_on_host(draft.node); });
+    if (drafts.empty()) return {};
+    const facts::HostCode host_code(facts);
+    std::erase_if(drafts, [&](const Draft& draft) { return host_code.holds(draft.node); });
     const auto place = [](const Draft& draft) { return std::tuple(draft.finding.location, draft.finding.rule->code); };
     std::ranges::stable_sort(drafts, {}, place);
     const Remedies remedies(facts, drafts);

@@ -136,16 +136,20 @@ std::vector<Site> call_sites(const Facts& facts, Node node) {
     return sites;
 }
 
-std::vector<Node> host_bodies(const Facts& facts, Effects any) {
+bool may_have(const Facts& facts, Node body, Effects any) {
+    // Linking has the effects of the whole function at hand, which rule most bodies out without a walk.
+    const FunctionRef function = facts.function(body);
+    return (!function || facts.linked().effects(function).has(any)) && facts.effects(body).has(any);
+}
+
+std::vector<Node> host_bodies(const Facts& facts, Effects any, bool (*is_wanted)(const Facts&, Node)) {
     std::vector<Node> bodies{facts.tree().root()};
     for (const Node function : facts.all(Kind::Function)) {
         if (function.body() && !function.has(Flag::Kernel) && !facts.always(function.body(), Context::Kernel))
             bodies.push_back(function.body());
     }
-    // Linking has the effects of the whole function at hand, which rule most bodies out without a walk.
     std::erase_if(bodies, [&](Node body) {
-        const FunctionRef function = facts.function(body);
-        return (function && !facts.linked().effects(function).has(any)) || !facts.effects(body).has(any);
+        return (is_wanted != nullptr && !is_wanted(facts, body)) || !may_have(facts, body, any);
     });
     return bodies;
 }

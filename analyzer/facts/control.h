@@ -41,8 +41,11 @@ std::optional<std::int64_t> known_passes(const Facts& facts, ir::Node loop);
 /// The first few calls of the function that holds a node.
 std::vector<Site> call_sites(const Facts& facts, ir::Node node);
 
+/// Whether the body of a function, or a unit's top level, has one of the effects.
+bool may_have(const Facts& facts, ir::Node body, Effects any);
+
 /// The bodies of a unit's functions, and its top level, that have one of the effects. Device code is left out.
-std::vector<ir::Node> host_bodies(const Facts& facts, Effects any);
+std::vector<ir::Node> host_bodies(const Facts& facts, Effects any, bool (*is_wanted)(const Facts&, ir::Node) = nullptr);
 
 /// The nodes of a body or expression in the order in which they finish, without those of the definitions inside it.
 std::vector<ir::Node> in_running_order(ir::Node root);

@@ -4,6 +4,7 @@
 
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
+#include "analyzer/facts/timers.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -38,11 +39,20 @@ bool is_opted_into(const Facts& facts, Node node, std::string_view words) {
     return false;
 }
 
+bool is_off_by_default(const Facts& facts, Node node) {
+    for (Node branch = node.enclosing(Kind::If); branch; branch = branch.enclosing(Kind::If)) {
+        const Node test = branch.condition();
+        const bool is_setting = test.is(Kind::Member) && has_word(spelled_name(test.object()), "args config cfg opt");
+        if (branch.body().contains(node) && is_setting && facts.value(test).integer(true).value_or(0) == 0) return true;
+    }
+    return false;
+}
+
 bool offloads_on_purpose(const Facts& facts, Node node) {
     const Node function = node.enclosing(Kind::Function);
     return has_word(function.name().str(), offloading) ||
            has_word(function.enclosing(Kind::Class).name().str(), offloading) ||
-           is_opted_into(facts, node, offloading) || has_word(trailing_comment(facts, node), offloading);
+           is_opted_into(facts, node, offloading) || is_commented(facts, node, offloading);
 }
 
 bool converts_model(const Facts& facts, Node node) {
@@ -57,7 +67,11 @@ bool is_one_off(const Facts& facts, Node node) {
     const std::string_view name = function.name().str();
     const bool shows = (name.starts_with("log_") && has_word(name, "validation image sample prediction")) ||
                        has_word(name, "debug diagnose") || has_word(file_name(facts), "visualizer visualiser");
-    return converts_model(facts, node) || (shows && facts.is_python() && !facts.is_hot(function.body()));
+    // Under `if debug:` or `if step == 0:`, a loop that prints is there to be looked at.
+    const bool is_diagnostic = node.is(Kind::Loop) && facts.effects(node).has(Effect::Output) &&
+                               facts.guard(node.parent()) != Guard::None && !facts.effects(node).has(Effect::RunsModel);
+    return converts_model(facts, node) || is_diagnostic ||
+           (shows && facts.is_python() && !facts.is_hot(function.body()));
 }
 
 bool is_reference_implementation(Node node) {
@@ -67,21 +81,15 @@ bool is_reference_implementation(Node node) {
            std::ranges::any_of(function.enclosing(Kind::Class).decorators(), selects);
 }
 
-bool targets_other_hardware(const Facts& facts) {
-    const auto imports_extension = [](Node statement) {
-        const std::string_view module = statement.is(Kind::Import) ? statement.child(0).name().str() : "";
-        return module.starts_with("torch_xla") || module == "intel_extension_for_pytorch";
-    };
-    const auto names_gpu = [](Node node) { return node.name() == "cuda" || node.name() == "xpu"; };
-    return facts.is_python() && std::ranges::any_of(facts.tree().root().children(), imports_extension) &&
-           std::ranges::none_of(facts.tree().root().subtree(), names_gpu);
+bool is_measuring(const Facts& facts, Node node) {
+    const Node function = node.function_or_root();
+    const bool is_named = function.is(Kind::Function) ? is_named_as_benchmark(function)
+                                                      : has_word(file_name(facts), "profile profiler benchmark bench");
+    return is_named && keeps_time(facts, function);
 }
 
-bool postprocesses_on_host(Node node) {
-    Node method = node.enclosing(Kind::Function);
-    while (method.enclosing(Kind::Function)) method = method.enclosing(Kind::Function);
-    return method.name() == "postprocess" &&
-           method.enclosing(Kind::Class).bases()[0].name().str().ends_with("Pipeline");
+bool is_commented(const Facts& facts, Node node, std::string_view words) {
+    return node && has_word(trailing_comment(facts, node), words);
 }
 
 bool is_in_debugging_hook(const Facts& facts, Node node) {

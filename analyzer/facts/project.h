@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -23,7 +24,11 @@ private:
     std::shared_ptr<const Linked> linked_;
 };
 
+using Job = std::function<void()>;
+/// Runs two jobs, at the same time if it can.
+using Together = std::function<void(const Job&, const Job&)>;
+
 /// Follows imports, calls and values across units. A unit's id is its position in `summaries`.
-Project link(const std::vector<const Summary*>& summaries, const Settings& settings);
+Project link(const std::vector<const Summary*>& summaries, const Settings& settings, const Together& together);
 
 }  // namespace gpucheck::facts

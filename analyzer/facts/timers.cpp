@@ -97,8 +97,11 @@ Timer timer_ending_at(std::span<const Reading> readings, std::size_t position) {
 }  // namespace
 
 bool may_time(const Facts& facts, Node body) {
-    return facts.effects(body).has(measuring) || std::ranges::any_of(body.subtree(), [&](Node node) {
-               return node.is(Kind::Scope) && facts.value(node.value()).instance_of();
+    const std::vector<Node>& scopes = facts.all(Kind::Scope);
+    const auto first = std::ranges::lower_bound(scopes, body.id(), {}, &Node::id);
+    const auto last = std::find_if(first, scopes.end(), [&](Node scope) { return !body.contains(scope); });
+    return may_have(facts, body, measuring) || std::any_of(first, last, [&](Node scope) {
+               return static_cast<bool>(facts.value(scope.value()).instance_of());
            });
 }
 

@@ -174,7 +174,9 @@ Value ValueStore::join_alike(const Value& a, const Value& b) {
     if (a.dtype != b.dtype) joined.dtype = DType::Unknown;
     if (a.rank != b.rank) joined.rank = -1;
     if (a.number != b.number || a.text != b.text) joined.traits -= {Trait::Constant, Trait::Sized};
-    if (a.number != b.number) joined.number = 0;
+    // Of several sizes the largest is kept, though no longer as a constant.
+    const bool are_sizes = a.is(ValueKind::Number) && a.number > 0 && b.number > 0;
+    if (a.number != b.number) joined.number = are_sizes ? std::max(a.number, b.number) : 0;
     if (a.is(ValueKind::String) && a.text != b.text) joined.text = {};
     if (a.definition != b.definition || (a.is(ValueKind::Api) && a.text != b.text))
         joined.traits = (joined.traits - Trait::Exact) | Trait::Uncertain;

@@ -45,8 +45,14 @@ const Api* search(std::string_view name) {
     }
     const std::string_view last = name.substr(name.rfind('.') + 1);
     for (std::size_t dot = name.rfind('.'); dot != std::string_view::npos && dot > 0; dot = name.rfind('.', dot - 1)) {
-        // `transformers.*.from_pretrained` is more exact than `transformers.*`.
+        // `transformers.*Config.from_pretrained` is more exact than `transformers.*.from_pretrained`, and that than
+        // `transformers.*`.
         const std::string below = dotted(name.substr(0, dot), "*");
+        for (std::size_t word = dot + 1; word + last.size() < name.size(); ++word) {
+            const auto found =
+                name[word] >= 'A' && name[word] <= 'Z' ? rows.find(below + std::string(name.substr(word))) : rows.end();
+            if (found != rows.end()) return found->second;
+        }
         if (const auto found = rows.find(dotted(below, last)); found != rows.end()) return found->second;
         if (const auto found = rows.find(below); found != rows.end()) return found->second;
     }

@@ -43,7 +43,7 @@ public:
     bool any() const {
         return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
                shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host() ||
-               is_mixed() || has_no_batched_form();
+               is_mixed() || has_no_batched_form() || is_beside_batches() || waits_for_a_person();
     }
 
     bool has_ragged_items() const {
@@ -170,6 +170,11 @@ private:
     /// `self.layers[i](x[i])`
     bool has_own_weights() const {
         return in_body([&](Node call) {
+            const auto is_chosen_here = [&](Node definition) {
+                return definition.parent().is(Kind::Assign) && loop_.body().contains(definition) &&
+                       definition.enclosing(Kind::Loop) != call.enclosing(Kind::Loop);
+            };
+            if (call == work_ && std::ranges::any_of(facts_->definitions(call.callee()), is_chosen_here)) return true;
             if (!call.is(Kind::Call) || !varies(call.callee())) return false;
             const Node receiver = call.callee().is(Kind::Member) ? call.callee().object() : call.callee();
             const Value& own = facts_->value(receiver);
@@ -238,8 +243,29 @@ private:
         });
     }
 
+    /// Another branch runs the same network on batches, so this one is the plain path that a user can choose.
+    bool is_beside_batches() const {
+        return runs_model_ && std::ranges::any_of(loop_.function_or_root().subtree(), [&](Node other) {
+                   return other.is(Kind::Call) && ir::same_code(other.callee(), work_.callee()) &&
+                          facts_->loop_kind(other.enclosing(Kind::Loop)) == LoopKind::Batches &&
+                          facts::exclusive(other.enclosing(Kind::Loop), loop_);
+               });
+    }
+
+    /// Each pass asks for input, or draws a figure. Either takes far longer than the GPU's work.
+    bool waits_for_a_person() const {
+        return in_body([&](Node call) {
+            const std::string_view name = call.callee().name().str();
+            const bool draws = name == "savefig" || name.starts_with("plot_") || name.starts_with("visualize_");
+            return ((name == "input" && call.callee().is(Kind::Name)) || draws) &&
+                   call.enclosing(Kind::Loop) == loop_ && !loop_.contains(call.enclosing(Kind::If));
+        });
+    }
+
     /// Some operations take one item only.
     bool has_no_batched_form() const {
+        // So does a helper that seeds a generator with its item.
+        if (!runs_model_ && facts::mentions(facts_->callee(work_).function.body(), "seed")) return true;
         return !runs_model_ && in_body([](Node call) {
             return call.callee().name() == "embedding_bag" || facts::has_word(call.callee().name().str(), "histc");
         });

@@ -38,6 +38,17 @@ bool checks_settings(const Facts& facts, Node loop) {
     return !facts.is_hot(loop) && std::ranges::all_of(loop.body().children(), raises);
 }
 
+/// Each pass makes a tensor of its own length, and so no one operation serves them all.
+bool has_own_tensor(const Facts& facts, const ItemLoop& items, Node tensor) {
+    const auto is_made_here = [&](Node definition) {
+        const ir::Nodes given = definition.statement().value().subtree();
+        return items.passes().loop().body().contains(definition) && std::ranges::any_of(given, [&](Node call) {
+                   return facts.is(call, Tag::Factory) && items.passes().varies(call.positional(0));
+               });
+    };
+    return items.is_ragged() && std::ranges::any_of(facts.definitions(tensor), is_made_here);
+}
+
 void check_loop(const Facts& facts, Node loop, Report& report) {
     const auto items = ItemLoop::of(facts, loop);
     if (!items) return;
@@ -51,7 +62,7 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
                facts.guard(access.node) == facts::Guard::None && !is_broadcast(facts, *items, access.node);
     });
     if (scalar == items->accesses().end() || items->is_stepping() || facts::is_one_off(facts, loop) ||
-        checks_settings(facts, loop))
+        checks_settings(facts, loop) || has_own_tensor(facts, *items, scalar->tensor))
         return;
     const bool writes = facts::is_target(scalar->node);
     report

@@ -4,6 +4,7 @@
 
 #include "analyzer/facts/buffers.h"
 #include "analyzer/facts/counted.h"
+#include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
 
 namespace gpucheck::rules {
@@ -86,6 +87,14 @@ bool is_read_as_row(const Facts& facts, Node node, unsigned depth = 0) {
            });
 }
 
+/// A constructor runs before its object is moved, so there it takes more than a guess to put a tensor on the device.
+bool is_built_before_moving(const Facts& facts, Node tensor) {
+    const facts::TermRef origin = facts.value(tensor).origin;
+    return origin && facts.linked().index[origin].kind == facts::TermKind::Parameter &&
+           tensor.function_or_root().name() == "__init__" &&
+           facts.linked().index.function_of(origin) != facts.function(tensor);
+}
+
 }  // namespace
 
 std::optional<ItemLoop> ItemLoop::of(const Facts& facts, Node loop) {
@@ -109,7 +118,9 @@ ItemLoop::ItemLoop(const Facts& facts, Node loop) : facts_(&facts), passes_(fact
             accesses_.push_back({node, vector, true});
         const bool is_whole = !(node.parent().is(Kind::Index) && node.parent().object() == node) || node.is(Kind::Name);
         if (!is_whole || !facts.value(node).is_tensor()) continue;
-        if (const auto found = access(node); found && facts.on_device(found->tensor)) accesses_.push_back(*found);
+        if (const auto found = access(node);
+            found && facts.on_device(found->tensor) && !is_built_before_moving(facts, found->tensor))
+            accesses_.push_back(*found);
     }
 }
 

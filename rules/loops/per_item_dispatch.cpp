@@ -51,7 +51,10 @@ Node model_per_sample(const Facts& facts, const ItemLoop& items, LoopHint hint) 
     const auto own_generator = [&](Node node) {
         return node.is(Kind::Index) && node.object().name() == "generator" && items.passes().varies(node);
     };
-    if (std::ranges::any_of(items.accesses(), is_on_later_axis) || first_in(loop, own_generator)) return {};
+    const Value& over = facts.value(loop.iterable());
+    const bool counts_later_axis = over.is(ValueKind::Range) && over.rank > 0;
+    if (counts_later_axis || std::ranges::any_of(items.accesses(), is_on_later_axis) || first_in(loop, own_generator))
+        return {};
     const auto carries = [&](Node call) {
         return std::ranges::any_of(items.passes().carried_reads(), [&](Node read) { return call.contains(read); });
     };

@@ -29,6 +29,13 @@ bool follows_failure(const Facts& facts, Node call) {
     });
 }
 
+/// The driver counts cached memory as taken, so code that asks it what is free releases that first.
+bool is_before_a_gauge(Node call) {
+    return std::ranges::any_of(call.statement().parent().subtree(), [&](Node other) {
+        return call.precedes(other) && other.callee().name() == "mem_get_info";
+    });
+}
+
 /// `batch` in `if batch % 100 == 0`, where it is the data and not a counter.
 Node miscounted(const Facts& facts, Node call) {
     for (const Node node : call.enclosing(Kind::If).condition().subtree()) {
@@ -71,7 +78,8 @@ std::optional<findings::Fix> fix(const Facts& facts, Node call) {
 void check_empty_cache_in_loop(const Facts& facts, Report& report) {
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, {Effect::ReleaseCache, Effect::CollectGarbage}) || !facts.is_hot(call) ||
-            follows_failure(facts, call) || facts::is_opted_into(facts, call, relieving_memory))
+            follows_failure(facts, call) || facts::is_opted_into(facts, call, relieving_memory) ||
+            facts::is_off_by_default(facts, call) || is_before_a_gauge(call))
             continue;
         const facts::Effects step = facts.step_effects(call);
         const bool collects = facts.does(call, Effect::CollectGarbage);

@@ -64,6 +64,13 @@ bool is_evaluation(const Facts& facts, Node call) {
            std::ranges::any_of(call.function_or_root().subtree(), sets_eval);
 }
 
+/// Nothing shows what a private method that is never called would do with the output that it returns.
+bool is_unused_helper(const Facts& facts, Node call) {
+    const std::string_view name = call.function_or_root().name().str();
+    return name.starts_with('_') && !name.starts_with("__") && facts.callers(call).empty() &&
+           call.parent().is(Kind::Jump, Op::Return);
+}
+
 }  // namespace
 
 void check_missing_no_grad(const Facts& facts, Report& report) {
@@ -94,6 +101,11 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
         if ((facts.fates(call).has(Fate::Escapes) || is_dropped) &&
             facts.effects(call.enclosing(Kind::Loop) ? call.enclosing(Kind::Loop) : call.function_or_root())
                 .has(Effect::Backward))
+            continue;
+        if (is_unused_helper(facts, call)) continue;
+        // The forward pass of a training step is timed with its graph.
+        if (!evaluates && facts::is_measuring(facts, call) &&
+            facts.effects(call.function_or_root()).has(Effect::Backward))
             continue;
         last = call;
         report

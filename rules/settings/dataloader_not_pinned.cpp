@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <span>
 
 #include "analyzer/facts/link/linked.h"
@@ -13,9 +14,7 @@ namespace {
 /// Whether each sample is text, with at most a number beside it, so that a batch has next to nothing to pin.
 bool yields_text(const Facts& facts, Node loader) {
     const facts::Linked& linked = facts.linked();
-    const facts::ClassRef dataset = facts.value(loader.argument(0, "dataset")).instance_of();
-    const facts::FunctionRef fetch =
-        dataset ? linked.classes.method(dataset, ir::Symbol("__getitem__")) : facts::FunctionRef();
+    const facts::FunctionRef fetch = fetch_of(facts, loader);
     const facts::SlotId result = fetch ? linked.slots.find(facts::SlotKind::Result, fetch.index) : facts::SlotId();
     if (!result || loader.keyword("collate_fn")) return false;
     const Value& sample = linked.slots[result].value;
@@ -31,11 +30,31 @@ bool yields_text(const Facts& facts, Node loader) {
     return has_text;
 }
 
+/// A dataset that moves some of a sample itself gives batches that cannot be pinned.
+bool works_on_device(const Facts& facts, Node loader) {
+    const facts::FunctionRef fetch = fetch_of(facts, loader);
+    return fetch && facts.linked().effects(fetch).has(Effect::Upload) &&
+           !facts.linked().effects(fetch).has(Effect::Download);
+}
+
+/// `next(iter(loader))` is all that is done with it.
+bool gives_one_batch(const Facts& facts, Node loader) {
+    const Node variable = loader.parent().target();
+    const auto takes_first = [&](Node use) {
+        return facts.api_name(use.parent()) == "iter" && facts.api_name(use.parent().parent()) == "next" &&
+               !facts.is_hot(use);
+    };
+    return variable.is(Kind::Name) && !facts.uses(variable).empty() &&
+           std::ranges::all_of(facts.uses(variable), takes_first);
+}
+
 }  // namespace
 
 void check_dataloader_not_pinned(const Facts& facts, Report& report) {
     for (const Node loader : gpu_loaders(facts)) {
-        if (!is_off(loader.argument(7, "pin_memory")) || yields_text(facts, loader)) continue;
+        if (!is_off(loader.argument(7, "pin_memory")) || yields_text(facts, loader) || works_on_device(facts, loader) ||
+            gives_one_batch(facts, loader))
+            continue;
         report
             .add(loader, "This loader's batches go to the GPU from pageable memory",
                  "Pass `pin_memory=True`, and move the batches with `non_blocking=True`")

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/host_code.h"
 #include "fixers/no_sync.h"
 #include "rules/check.h"
 
 namespace gpucheck::rules {
 namespace {
 
-/// The optimizer step that a loop takes only on every few passes.
+/// The optimizer step that a loop takes only on every few passes. One that has its own `backward` beside it belongs to
+/// another network, which is trained less often.
 Node occasional_step(const Facts& facts, Node loop) {
     for (const Node call : loop.body().subtree()) {
         if (!facts.does(call, Effect::Step)) continue;
@@ -18,7 +20,8 @@ Node occasional_step(const Facts& facts, Node loop) {
                     return part.is(Kind::Binary, Op::Modulo) && facts.value(part.right()).integer() != 1;
                 });
             };
-            if (std::ranges::any_of(branch.condition().subtree(), counts)) return call;
+            const bool is_whole_step = !branch.otherwise() && facts.effects(branch.body()).has(Effect::Backward);
+            if (!is_whole_step && std::ranges::any_of(branch.condition().subtree(), counts)) return call;
         }
     }
     return {};
@@ -33,6 +36,13 @@ Node step_after(const Facts& facts, Node loop) {
     return {};
 }
 
+/// A script that others do not import runs only the models that it has.
+bool is_single_process_script(const Facts& facts) {
+    const auto is_wrapped = [&](Node call) { return facts.store().holds(facts.value(call), Trait::Distributed); };
+    return facts::stands_alone(facts) && std::ranges::none_of(facts.all(Kind::Call), is_wrapped) &&
+           std::ranges::none_of(facts.all(Kind::Name), is_wrapped);
+}
+
 }  // namespace
 
 void check_ddp_accumulation_sync(const Facts& facts, Report& report) {
@@ -41,7 +51,7 @@ void check_ddp_accumulation_sync(const Facts& facts, Report& report) {
     const auto holds_back = [](Node member) {
         return member.name() == "no_sync" || member.name() == "require_backward_grad_sync";
     };
-    if (std::ranges::any_of(facts.all(Kind::Member), holds_back)) return;
+    if (std::ranges::any_of(facts.all(Kind::Member), holds_back) || is_single_process_script(facts)) return;
     for (const Node call : facts.all(Kind::Call)) {
         const Node loop =
             facts.does(call, Effect::Backward) && !facts.value(call).is_tensor() ? call.enclosing(Kind::Loop) : Node();

@@ -1,12 +1,35 @@
 #include "rules/settings/loaders.h"
 
+#include <algorithm>
+
+#include "analyzer/facts/link/linked.h"
+
 namespace gpucheck::rules {
+
+namespace {
+
+/// The function hands its work on with `device="cpu"`, and moves nothing itself.
+bool asks_for_the_cpu(const Facts& facts, Node function) {
+    const auto names_cpu = [](Node call) { return call.keyword("device").name() == "cpu"; };
+    const auto uploads = [&](Node call) { return facts.does(call, Effect::Upload); };
+    const auto is_own = [&](Node call) { return !facts.targets(call).empty() && names_cpu(call); };
+    return std::ranges::any_of(function.subtree(), is_own) && std::ranges::none_of(function.subtree(), uploads);
+}
+
+}  // namespace
+
+facts::FunctionRef fetch_of(const Facts& facts, Node loader, std::string_view method) {
+    const facts::ClassRef dataset = facts.value(loader.argument(0, "dataset")).instance_of();
+    return dataset ? facts.linked().classes.method(dataset, ir::Symbol(method)) : facts::FunctionRef();
+}
 
 std::vector<Node> gpu_loaders(const Facts& facts) {
     std::vector<Node> loaders;
     for (const Node call : facts.all(Kind::Call)) {
         const bool is_loader = facts.api(call) != nullptr && facts.api(call)->result == library::Result::Loader;
-        if (is_loader && !call.has_splat() && facts.fates(call).has(Fate::Uploaded)) loaders.push_back(call);
+        if (is_loader && !call.has_splat() && facts.fates(call).has(Fate::Uploaded) &&
+            !asks_for_the_cpu(facts, call.function_or_root()))
+            loaders.push_back(call);
     }
     return loaders;
 }

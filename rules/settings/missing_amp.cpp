@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "analyzer/facts/naming.h"
+#include "analyzer/facts/networks.h"
 #include "analyzer/facts/sources.h"
 #include "fixers/mixed_precision.h"
 #include "rules/check.h"
@@ -57,7 +58,9 @@ void check_missing_amp(const Facts& facts, Report& report) {
         const ir::Location loop = facts.why_hot(call).front().location;
         if (std::ranges::find(reported, loop) != reported.end()) continue;
         reported.push_back(loop);
-        const bool is_small = facts.program().largest_layer > 0 && facts.program().largest_layer < small_layer;
+        const facts::Network network = facts::network_run_by(facts, call);
+        if (network.needs_float32) continue;
+        const bool is_small = network.largest_layer > 0 && network.largest_layer < small_layer;
         Draft& draft = report.add(
             call,
             is_small ? "This loop trains in float32; its model looks too small to gain from mixed precision"

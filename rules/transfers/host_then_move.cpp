@@ -67,6 +67,9 @@ void check_host_then_move(const Facts& facts, Report& report) {
         std::vector<Node> factories;
         if (!facts.on_host(source) || !is_made_here(facts, source, call, factories) || factories.empty()) continue;
         if (!facts.is_hot(call) && facts::converts_model(facts, call)) continue;
+        // Not every device has float64, so work in it is done on the host and narrowed on the way.
+        const auto is_double = [&](Node factory) { return facts.value(factory).dtype == facts::DType::Float64; };
+        if (std::ranges::any_of(factories, is_double) && facts.value(call).dtype == facts::DType::Float32) continue;
         report
             .add(call, fmt::format("{} is made on the host, and then copied to the device", quote(factories[0])),
                  facts.is_python() ? "Make it on the device, with `device=`"

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "analyzer/facts/buffers.h"
+#include "analyzer/facts/control.h"
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/passes.h"
 #include "analyzer/facts/timers.h"
@@ -103,6 +105,9 @@ bool repeats_unchanged(const Facts& facts, Node call, Node source) {
 /// A benchmark's repeats are alike on purpose, and a copy among them is part of what it measures.
 bool is_being_measured(const Facts& facts, Node call) {
     const Node loop = facts::repeating_loop(call);
+    if (loop && facts::only_repeats(facts, loop) && facts::is_measuring(facts, loop) &&
+        !facts.effects(loop.body()).has(Effect::Launch))
+        return true;
     return loop && facts::is_benchmark_loop(facts, loop) && facts::is_named_as_trials(facts, loop) &&
            facts::keeps_time(facts, loop.function_or_root());
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/intent.h"
 #include "fixers/copy_once.h"
 #include "fixers/dataset_on_device.h"
 #include "rules/check.h"
@@ -67,7 +68,9 @@ void check_per_element_copy(const Facts& facts, Report& report) {
         }
         const Node loop = call.enclosing(Kind::Loop);
         const auto items = loop ? ItemLoop::of(facts, loop) : std::nullopt;
-        if (!items || !items->passes().repeats(call) || !copies_one_item(facts, *items, call)) continue;
+        if (!items || !items->passes().repeats(call) || !copies_one_item(facts, *items, call) ||
+            facts::is_one_off(facts, loop))
+            continue;
         report
             .add(call,
                  fmt::format("{} is copied between host and device one item at a time",

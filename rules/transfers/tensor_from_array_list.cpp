@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "fixers/stack_arrays.h"
 #include "rules/check.h"
 
@@ -14,6 +16,9 @@ void check_tensor_from_array_list(const Facts& facts, Report& report) {
         if (!list.is_sequence() || !item.is(ValueKind::Array) || item.rank == 0 || item.has(Trait::Uncertain) ||
             facts.program().cpu_only())
             continue;
+        // What NumPy computed may as well be a number, and in a list that is written out it mostly is.
+        const auto is_arithmetic = [&](Node part) { return facts.resolve(part).is(Kind::Binary); };
+        if (item.rank < 0 && data.is(Kind::Collection) && std::ranges::all_of(data.children(), is_arithmetic)) continue;
         report
             .add(call,
                  fmt::format("{} is a list of NumPy arrays, which PyTorch converts one number at a time", quote(data)),

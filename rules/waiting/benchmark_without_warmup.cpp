@@ -105,8 +105,7 @@ std::vector<Event> main_work(Events timed) {
 }  // namespace
 
 void check_benchmark_without_warmup(const Facts& facts, Report& report) {
-    for (const Node body : facts::host_bodies(facts, Effect::Launch)) {
-        if (!facts::may_time(facts, body)) continue;
+    for (const Node body : facts::host_bodies(facts, Effect::Launch, facts::may_time)) {
         const std::vector<Event> events = facts::timeline(facts, body);
         for (const Timer& timer : facts::timers(facts, events)) {
             const Node start = timer.start->site;

@@ -61,8 +61,8 @@ std::optional<HostRead> read_by_call(const Facts& facts, Node call) {
                         .selects = facts::is_selection(facts, call) && facts.api(call) != nullptr &&
                                    facts.api(call)->result != library::Result::DataTensor};
     // `x.to(y.device)` brings two tensors together, wherever that is.
-    if (facts.does(call, Effect::Download) && call.positional(0).is(Kind::Member) &&
-        call.positional(0).name() == "device")
+    if (const Node place = call.argument(0, "device");
+        facts.does(call, Effect::Download) && place.is(Kind::Member) && place.name() == "device")
         return std::nullopt;
     if (facts.is(call, Tag::Scalar) && facts.value(value).has(Trait::MaybeNumber) &&
         !facts.value(value).has(Trait::Computed))

@@ -138,7 +138,7 @@ bool feeds_host_work(const Facts& facts, Node download) {
         return facts.does(user, Effect::HostOnly) && !facts.does(user, Effect::Output) &&
                user.enclosing(Kind::Loop) == download.enclosing(Kind::Loop);
     };
-    const auto converts = [&](Node user) { return facts.is(user, {Tag::View, Tag::Detach}); };
+    const auto converts = [&](Node user) { return facts.is(user, {Tag::View, Tag::Detach}) || is_move(facts, user); };
     unsigned budget = 20;
     return flows(facts, download, arrives, converts, budget);
 }
@@ -175,8 +175,10 @@ bool delivers_output(const Facts& facts, const HostRead& read, const std::vector
     const Node loop = read.node.enclosing(Kind::Loop);
     const facts::Effects here = facts.effects(loop ? loop.body() : function);
     const bool infers = here.has({Effect::RunsModel, Effect::Inference});
-    if (facts.heat(read.node) != Heat::Step && (!infers || (loop && !(read.bulk && here.has(Effect::Generate)))))
-        return false;
+    const bool generates = here.has(Effect::Generate) || std::ranges::any_of(loop.body().subtree(), [](Node call) {
+                               return call.callee().name() == "generate";
+                           });
+    if (facts.heat(read.node) != Heat::Step && (!infers || (loop && !(read.bulk && generates)))) return false;
     if (facts.always(read.node, Context::Request)) return true;
     if (here.has(Effect::Backward) || facts.sometimes(read.node, Context::Forward)) return false;
     if (read.bulk)
@@ -199,6 +201,11 @@ bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostR
     const bool picks = read.node.is(Kind::Index) && read.node.statement().is(Kind::Assign);
     if (!read.bulk && !picks && is_stop_test(facts, read.node)) return true;
     if (also_stops_loop(facts, read.node) || facts::is_in_debugging_hook(facts, read.node)) return true;
+    // Who keeps a test out of traced code knows that it waits.
+    if (facts::mentions(read.node.statement().condition(), "tracing compiling")) return true;
+    // A snapshot of the weights is wanted on the host.
+    if (read.bulk && read.node.enclosing(Kind::Loop).iterable().callee().object().callee().name() == "state_dict")
+        return true;
     // `int(step.item()) if isinstance(step, Tensor) else step`, where nothing shows that a network made it.
     if (!read.selects && !facts.value(read.value).has(Trait::Computed) && normalises_input(facts, read)) return true;
     if (read.selects && facts::mentions(read.value, leaving_early) && read.node.enclosing(Kind::Loop)) return true;

@@ -86,8 +86,7 @@ std::optional<findings::Fix> wait_before_reads(const Facts& facts, Events events
 }  // namespace
 
 void check_unsynchronized_timing(const Facts& facts, Report& report) {
-    for (const Node body : facts::host_bodies(facts, Effect::Launch)) {
-        if (!facts::may_time(facts, body)) continue;
+    for (const Node body : facts::host_bodies(facts, Effect::Launch, facts::may_time)) {
         const std::vector<Event> events = facts::timeline(facts, body);
         for (const Timer& timer : facts::timers(facts, events)) {
             const Event* const work = timer.stop->has(Effect::Clock) ? work_in_flight(timer) : nullptr;

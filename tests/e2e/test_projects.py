@@ -149,3 +149,39 @@ def test_a_bad_configuration_stops_the_run(run, write, text, words):
     done = run("analyze")
     assert (done.returncode, done.stdout) == (2, "")
     assert words in done.stderr
+
+
+TWO_NETWORKS = """import torch
+from torch import nn
+
+class Policy(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(4, width), nn.ReLU(), nn.Linear(width, width))
+
+    def forward(self, x):
+        return self.layers(x)
+
+class Encoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(4096, 4096)
+
+    def forward(self, x):
+        return self.layer(x)
+
+spare = Policy(64)
+"""
+TRAINING = """
+model = {}.cuda()
+optimizer = torch.optim.Adam(model.parameters())
+for x in torch.load("batches.pt"):
+    model(x.cuda()).sum().backward()
+    optimizer.step()
+"""
+
+
+@pytest.mark.parametrize(("model", "level"), [("Policy(128)", "note"), ("Encoder()", "warning")])
+def test_mixed_precision_is_judged_by_the_network_that_is_trained(findings, write, model, level):
+    write("train.py", TWO_NETWORKS + TRAINING.format(model))
+    assert [found["level"] for found in findings("--select", "GPU501")] == [level]

@@ -71,7 +71,10 @@ void spread_heat(Linked& linked) {
         // cold.
         for (const TermRef call : facts.is_entry || facts.is_cached ? std::span<const TermRef>() : facts.callers) {
             const Warmth& site = linked.regions[index.region_of(call).index].warmth;
-            if (!hotter(site, own) || (!site.definite && is_whole_run(index, function))) continue;
+            // A function that calls itself for each part of a container is no hotter for that.
+            if (!hotter(site, own) || index.function_of(call) == function ||
+                (!site.definite && is_whole_run(index, function)))
+                continue;
             own = site;
             facts.hot_caller = call;
         }

@@ -11,7 +11,7 @@ Linked::Linked(const std::vector<const Summary*>& summaries, Settings chosen)
       index(summaries),
       names(index),
       classes(index, names),
-      terms(index.term_count),
+      slots(index),
       regions(index.region_count()),
       functions(index.function_count()) {}
 
@@ -42,11 +42,27 @@ Contexts Linked::local_contexts(RegionRef region) const {
     return open;
 }
 
-Project link(const std::vector<const Summary*>& summaries, const Settings& settings) {
-    auto linked = std::make_shared<Linked>(summaries, settings);
-    for (const auto pass : {group_programs, evaluate_values, spread_effects, spread_contexts, classify_loops,
-                            spread_heat, trace_fates, describe_programs})
-        pass(*linked);
+Project link(const std::vector<const Summary*>& summaries, const Settings& settings, const Together& together) {
+    std::shared_ptr<Linked> linked;
+    std::vector<TermFacts> terms;
+    const auto in_turn = [&](std::initializer_list<void (*)(Linked&)> passes) {
+        for (const auto pass : passes) pass(*linked);
+    };
+    const auto resolve_names = [&] {
+        linked = std::make_shared<Linked>(summaries, settings);
+        group_programs(*linked);
+    };
+    const auto make_terms = [&] {
+        std::size_t count = 0;
+        for (const Summary* summary : summaries) count += summary->terms.size();
+        terms.resize(count);
+    };
+    together(resolve_names, make_terms);
+    linked->terms = std::move(terms);
+    // Neither side of a pair reads what the other writes.
+    together([&] { evaluate_values(*linked); }, [&] { note_spellings(*linked); });
+    together([&] { in_turn({spread_effects, spread_contexts}); }, [&] { describe_programs(*linked); });
+    together([&] { trace_fates(*linked); }, [&] { in_turn({classify_loops, spread_heat}); });
     return Project(std::move(linked));
 }
 

@@ -36,6 +36,7 @@ struct RegionFacts {
     LoopKind loop = LoopKind::Other;
     bool steps_optimizer = false;  ///< Outside any inner loop of steps.
     bool holds_steps = false;      ///< It reaches a loop of batches, other than under a guard.
+    bool makes_optimizer = false;  ///< Outside any inner loop or guard.
     bool rare = false;             ///< Its guard is real.
     Warmth warmth;
 };
@@ -55,6 +56,7 @@ struct FunctionFacts {
 
 /// Everything that linking works out. Vectors are indexed by the project-wide numbers.
 struct Linked {
+    /// `terms` is left for the caller to size.
     Linked(const std::vector<const Summary*>& summaries, Settings chosen);
 
     Settings settings;
@@ -91,7 +93,7 @@ struct Linked {
     const Program& program(const Unit& unit) const { return programs[unit.program]; }
 };
 
-// The passes, in order.
+// The passes. `link` has their order.
 void group_programs(Linked& linked);
 void evaluate_values(Linked& linked);
 void spread_effects(Linked& linked);
@@ -100,5 +102,6 @@ void classify_loops(Linked& linked);
 void spread_heat(Linked& linked);
 void trace_fates(Linked& linked);
 void describe_programs(Linked& linked);
+void note_spellings(Linked& linked);
 
 }  // namespace gpucheck::facts

@@ -114,9 +114,12 @@ LoopKind classify(const Linked& linked, RegionRef ref) {
     const RegionFacts& facts = linked.regions[ref.index];
     const std::optional<LoopKind> by_value = kind_by_value(linked, linked.index.unit(ref).ref(region.term));
     const bool works = facts.effects.has({Effect::Launch, Effect::Upload, Effect::Download, Effect::RunsModel});
-    if (facts.steps_optimizer && by_value != LoopKind::Parts) return LoopKind::Batches;
     const Value& over = runs_over(linked, ref);
     const bool over_loader = over.is(ValueKind::Loader);
+    // A pass that makes its own optimizer is a whole run, and an epoch may do a stray step beside its loop of them.
+    const bool is_round = facts.makes_optimizer || (facts.holds_steps && region.hint == LoopHint::Rounds);
+    if (facts.steps_optimizer && by_value != LoopKind::Parts)
+        return is_round && !over_loader ? LoopKind::Rounds : LoopKind::Batches;
     if (facts.holds_steps && !over_loader && by_value != LoopKind::Items && by_value != LoopKind::Parts)
         return LoopKind::Rounds;
     if (by_value == LoopKind::Items && region.hint == LoopHint::Parts) return LoopKind::Parts;
@@ -152,8 +155,10 @@ void classify_loops(Linked& linked) {
         linked.regions[ref.index].rare = is_rare(linked, ref);
     for (const Unit& unit : index.units) {
         for (TermId id(0); id.index < unit.summary->terms.size(); ++id.index) {
-            // `autograd.grad` gives a derivative, which is no step of training.
             const TermFacts& term = linked.terms[unit.ref(id).index];
+            if (term.value.is(ValueKind::Optimizer) && term.api == term.value.text && term.api)
+                linked.regions[unit.ref(unit.term(id).region).index].makes_optimizer = true;
+            // `autograd.grad` gives a derivative, which is no step of training.
             if (!term.effects.has({Effect::Step, Effect::Backward, Effect::ZeroGrad}) || term.value.is_tensor())
                 continue;
             // An epoch may clear the gradients before its steps, so that counts only where no step is seen.
@@ -178,16 +183,20 @@ void classify_loops(Linked& linked) {
                                   (inner.steps_optimizer || inner.effects.has(Effect::RunsModel) ||
                                    runs_over(linked, ref).is(ValueKind::Loader));
             outer.holds_steps = outer.holds_steps || inner.holds_steps || is_steps;
-            outer.steps_optimizer = outer.steps_optimizer || (inner.steps_optimizer && !is_steps);
+            const bool is_rounds = is_loop && inner.loop == LoopKind::Rounds;
+            outer.steps_optimizer = outer.steps_optimizer || (inner.steps_optimizer && !is_steps && !is_rounds);
+            outer.makes_optimizer = outer.makes_optimizer || (inner.makes_optimizer && !is_loop);
         }
         const RegionFacts whole = linked.regions[root.index];
         for (const TermRef call : linked.functions[function.index].callers) {
             RegionFacts& site = linked.regions[index.region_of(call).index];
             // A network that works in chunks is still one step of its caller.
-            const bool holds = whole.holds_steps && !linked.functions[function.index].is_entry;
-            if ((!holds || site.holds_steps) && (!whole.steps_optimizer || site.steps_optimizer)) continue;
+            const bool is_run = whole.makes_optimizer && whole.steps_optimizer;
+            const bool holds = (whole.holds_steps || is_run) && !linked.functions[function.index].is_entry;
+            const bool steps = whole.steps_optimizer && !is_run;
+            if ((!holds || site.holds_steps) && (!steps || site.steps_optimizer)) continue;
             site.holds_steps = site.holds_steps || holds;
-            site.steps_optimizer = site.steps_optimizer || whole.steps_optimizer;
+            site.steps_optimizer = site.steps_optimizer || steps;
             revisit(index.function_of(call));
         }
     });

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analyzer/facts/link/linked.h"
+#include "analyzer/facts/networks.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -24,39 +25,30 @@ bool sets_default_device(const Unit& unit) {
     });
 }
 
-std::int64_t weights_of(const Linked& linked, TermRef layer, const library::Api& row) {
-    constexpr std::int64_t unknown = INT64_MAX;
-    const auto size = [&](std::size_t position) {
-        return linked.value(linked.index.operand(layer, position)).integer(true);
-    };
-    const auto inputs = size(1);
-    const auto outputs = size(2);
-    // One unknown side is mostly the width of the data or the number of classes.
-    const std::int64_t widest = std::max(inputs.value_or(0), outputs.value_or(0));
-    if (row.tags.has(Tag::Pretrained) || widest == 0 || widest > INT32_MAX) return unknown;
-    // A recurrent or attention layer holds several square matrices, and its second argument may count heads.
-    if (!row.tags.has({Tag::Linear, Tag::Convolution})) return std::min<std::int64_t>(widest * widest, INT32_MAX) * 8;
-    return inputs.value_or(widest) * outputs.value_or(widest) * (row.tags.has(Tag::Linear) ? 1 : 64);
-}
+}  // namespace
 
-void note_spellings(Linked& linked, const Unit& unit) {
-    for (const Function& function : unit.summary->functions) linked.function_names.try_emplace(function.name.number());
-    for (const Term& term : unit.summary->terms) {
-        if (!term.name) continue;
-        ir::UnitId& speller = linked.spellers.try_emplace(unit.program, term.name.number(), unit.id).first;
-        if (speller != unit.id) speller = {};
+void note_spellings(Linked& linked) {
+    for (const Unit& unit : linked.index.units) {
+        for (const Function& function : unit.summary->functions)
+            linked.function_names.try_emplace(function.name.number());
+        for (const Term& term : unit.summary->terms) {
+            if (!term.name) continue;
+            ir::UnitId& speller = linked.spellers.try_emplace(unit.program, term.name.number(), unit.id).first;
+            if (speller != unit.id) speller = {};
+        }
     }
 }
-
-}  // namespace
 
 void group_programs(Linked& linked) {
     std::vector<Unit>& units = linked.index.units;
     std::vector<std::uint32_t> leaders(units.size());
     std::iota(leaders.begin(), leaders.end(), 0);
     for (const Unit& unit : units) {
-        for (const ir::UnitId other : linked.names.neighbours(unit))
+        const bool passes_gpu_on = !unit.summary->is_test && (unit.summary->mentions_gpu || !unit.summary->is_script);
+        for (const ir::UnitId other : linked.names.neighbours(unit)) {
             leaders[leader(leaders, other.index)] = leader(leaders, unit.id.index);
+            if (passes_gpu_on) units[other.index].is_library = true;
+        }
         // A file's embedded programs come straight after it.
         if (unit.id.index > 0 && units[unit.id.index - 1].summary->path == unit.summary->path)
             leaders[leader(leaders, unit.id.index)] = leader(leaders, unit.id.index - 1);
@@ -79,7 +71,6 @@ void group_programs(Linked& linked) {
 
 void describe_programs(Linked& linked) {
     for (const Unit& unit : linked.index.units) {
-        note_spellings(linked, unit);
         if (unit.summary->is_test) continue;
         Program& program = linked.programs[unit.program];
         for (TermId id(0); id.index < unit.summary->terms.size(); ++id.index) {
@@ -95,8 +86,7 @@ void describe_programs(Linked& linked) {
             const bool switches = facts.effects.has(Effect::NoGrad) && facts.api.str().ends_with("enabled");
             if (switches && std::ranges::count(unit.summary->regions, id, &Region::term) == 0)
                 program.grad_switched_off = true;
-            if (row->tags.has({Tag::Layer, Tag::Pretrained}) && facts.value.is(ValueKind::Module))
-                program.largest_layer = std::max(program.largest_layer, weights_of(linked, term, *row));
+            program.largest_layer = std::max(program.largest_layer, weights_made_by(linked, term));
         }
     }
 }

@@ -11,15 +11,33 @@ constexpr std::size_t few = 16;
 
 }  // namespace
 
+Slots::Slots(const Index& index) {
+    std::uint32_t places = 0;
+    first_places_.reserve(index.function_count());
+    for (const Unit& unit : index.units) {
+        for (const Function& function : unit.summary->functions) {
+            first_places_.push_back(places);
+            places += 1 + static_cast<std::uint32_t>(function.parameters.size());
+        }
+    }
+    of_functions_.resize(places);
+    slots_.reserve(std::size_t{places} * 2);
+}
+
 SlotId Slots::at(SlotKind kind, std::uint32_t owner, std::uint32_t member) {
-    const auto [id, is_new] =
-        by_key_.at(static_cast<std::size_t>(kind)).try_emplace(owner, member, SlotId(slots_.size()));
-    if (is_new) slots_.push_back({.kind = kind});
+    SlotId& id = kind >= SlotKind::Parameter
+                     ? of_functions_[place_of(kind, owner, member)]
+                     : by_name_.at(static_cast<std::size_t>(kind)).try_emplace(owner, member).first;
+    if (!id) {
+        id = SlotId(slots_.size());
+        slots_.push_back({.kind = kind});
+    }
     return id;
 }
 
 SlotId Slots::find(SlotKind kind, std::uint32_t owner, std::uint32_t member) const {
-    const SlotId* const found = by_key_.at(static_cast<std::size_t>(kind)).find(owner, member);
+    if (kind >= SlotKind::Parameter) return of_functions_[place_of(kind, owner, member)];
+    const SlotId* const found = by_name_.at(static_cast<std::size_t>(kind)).find(owner, member);
     return found == nullptr ? SlotId() : *found;
 }
 
@@ -34,11 +52,14 @@ const Value& Slots::read(SlotId id, Reader reader) {
 
 void Slots::write(SlotId id, TermRef term, const Value& value) {
     Slot& slot = slots_[id.index];
-    const auto first = std::span(slot.writers).first(std::min(few, slot.writers.size()));
-    auto position = static_cast<std::size_t>(std::ranges::find(first, term, &Writer::term) - first.begin());
-    if (position == few) position = writer_positions_.try_emplace(term.index, id.index, slot.writers.size()).first;
+    const std::size_t position =
+        slot.writers.size() > few
+            ? writer_positions_.try_emplace(term.index, id.index, slot.writers.size()).first
+            : static_cast<std::size_t>(std::ranges::find(slot.writers, term, &Writer::term) - slot.writers.begin());
     if (position == slot.writers.size()) {
         slot.writers.push_back({term, value});
+        for (std::size_t at = 0; position == few && at <= few; ++at)
+            writer_positions_.try_emplace(slot.writers[at].term.index, id.index, at);
     } else if (std::exchange(slot.writers[position].value, value) == value) {
         return;
     }

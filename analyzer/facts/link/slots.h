@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "analyzer/facts/link/index.h"
 #include "analyzer/facts/link/owned_map.h"
 #include "analyzer/facts/value.h"
 
@@ -33,6 +34,8 @@ public:
         std::vector<Reader> readers;
     };
 
+    explicit Slots(const Index& index);
+
     /// `owner` is a function, class or program, and `member` a name's number or a position.
     SlotId at(SlotKind kind, std::uint32_t owner, std::uint32_t member = 0);
     SlotId find(SlotKind kind, std::uint32_t owner, std::uint32_t member = 0) const;
@@ -46,8 +49,15 @@ public:
     bool settle(ValueStore& store, bool all, const std::function<void(const Reader&)>& wake);
 
 private:
+    /// Where a result or a parameter is in `of_functions_`.
+    std::size_t place_of(SlotKind kind, std::uint32_t function, std::uint32_t position) const {
+        return first_places_[function] + (kind == SlotKind::Result ? 0 : 1 + position);
+    }
+
     std::vector<Slot> slots_;
-    std::array<OwnedMap<SlotId, 16>, 5> by_key_;
+    std::array<OwnedMap<SlotId, 16>, 3> by_name_;
+    std::vector<SlotId> of_functions_;
+    std::vector<std::uint32_t> first_places_;
     // By term and slot, for the slots that have many.
     OwnedMap<std::size_t, 1024> writer_positions_;
     OwnedMap<bool, 1024> known_readers_;

@@ -95,8 +95,11 @@ TermId Summarizer::evaluate(Node node) {
     case Kind::Conditional: {
         test(node.condition());
         const TermId first = guarded(node.body(), node.condition(), true);
-        return named(add(TermKind::Merge, node, {first, guarded(node.otherwise(), node.condition(), false)}), {},
-                     Op::Or);
+        const std::size_t mark = variables_.mark();
+        if (node.otherwise().is(Kind::Name)) rule_out_tensor(node.condition());
+        const TermId second = guarded(node.otherwise(), node.condition(), false);
+        if (node.otherwise().is(Kind::Name)) variables_.undo(mark);
+        return named(add(TermKind::Merge, node, {first, second}), {}, Op::Or);
     }
     case Kind::Collection: return collection(node);
     case Kind::Comprehension: return comprehension(node);

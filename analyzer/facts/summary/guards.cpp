@@ -111,6 +111,11 @@ GuardReading GuardReader::read_comparison(Node test, bool outcome) const {
     const bool is_last = right.is(Kind::Binary, Op::Subtract) && right.left().callee().name() == "len";
     if (op == Op::Equal && is_last && has_word(spelled_name(left), counters)) return {Guard::Once};
     if ((op == Op::Less || op == Op::LessEqual) && is_counter(left) && right.integer()) return {Guard::Once};
+    // `if num_batches == 0: print(...)`
+    const auto prints = [](Node statement) { return statement.callee().name() == "print"; };
+    if ((op == Op::Equal || op == Op::Less) && right.integer() && has_word(spelled_name(left), counters) &&
+        std::ranges::any_of(branch, prints))
+        return {Guard::Once};
     if (op == Op::In && is_counter(left) && mentions(left, counters)) return {Guard::Once};
     if ((equal || above) && is_switch(left) && !right.is(Kind::Literal, Op::Null) &&
         mentions(left, "verbose verbosity debug"))

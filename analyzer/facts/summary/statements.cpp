@@ -22,12 +22,16 @@ bool probes_for_tensor(Node condition) {
            library::lists("numpy cpu detach item tolist", condition.positional(1).name().str());
 }
 
+/// `x` in `isinstance(x, Tensor)`.
+Node tested_for_tensor(Node test) {
+    const bool tests = probes_for_tensor(test) || test.callee().name().str().ends_with("_tensor") ||
+                       (test.callee().name() == "isinstance" && test.positional(1).name() == "Tensor");
+    return tests && test.positional(0).is(Kind::Name) ? test.positional(0) : Node();
+}
+
 /// `x` in `if isinstance(x, Tensor): x = x.cpu().numpy()`, which is no tensor on the other path either.
 Node taken_off_device(Node branch) {
-    const Node test = branch.condition();
-    const bool tests_for_tensor = probes_for_tensor(test) || test.callee().name().str().ends_with("_tensor") ||
-                                  (test.callee().name() == "isinstance" && test.positional(1).name() == "Tensor");
-    const Node name = tests_for_tensor && test.positional(0).is(Kind::Name) ? test.positional(0) : Node();
+    const Node name = tested_for_tensor(branch.condition());
     const auto converts = [&](Node statement) {
         return ir::same_code(statement.target(), name) && mentions(statement.value(), "cpu numpy tolist item");
     };
@@ -155,6 +159,15 @@ void Summarizer::narrow(Node condition) {
                    named(add(TermKind::Bind, condition, {variables_.get(name.name()), type}), name.name(), Op::Is));
 }
 
+/// For where a test for a tensor has failed. Narrowing to the type `None` drops what was known of a tensor, and keeps
+/// anything else.
+void Summarizer::rule_out_tensor(Node condition) {
+    const ir::Symbol name = tested_for_tensor(condition).name();
+    if (!name || !variables_.get(name)) return;
+    const TermId none = named(add(TermKind::Literal, condition), {}, Op::Null);
+    variables_.set(name, named(add(TermKind::Bind, condition, {variables_.get(name), none}), name, Op::Is));
+}
+
 void Summarizer::join_paths(Node node, const Variables::Changes& first, const Variables::Changes& second) {
     std::unordered_map<ir::Symbol, TermId> others(second.begin(), second.end());
     for (const auto& [name, term] : first) {
@@ -182,12 +195,7 @@ void Summarizer::branch(Node node) {
         return std::pair(variables_.undo(mark), std::exchange(dead_, was_dead));
     };
     const auto [first, first_dead] = take(node.body(), true);
-    // Narrowing to the type `None` drops what was known of a tensor, and keeps anything else.
-    if (const Node name = taken_off_device(node); name && variables_.get(name.name())) {
-        const TermId none = named(add(TermKind::Literal, node.condition()), {}, Op::Null);
-        variables_.set(name.name(), named(add(TermKind::Bind, node.condition(), {variables_.get(name.name()), none}),
-                                          name.name(), Op::Is));
-    }
+    if (taken_off_device(node)) rule_out_tensor(node.condition());
     // `if not isinstance(ids, list): ids = ids.tolist()`
     if (node.condition().is(Kind::Unary, Op::Not) && node.condition().value().positional(1).name() == "list")
         narrow(node.condition().value());

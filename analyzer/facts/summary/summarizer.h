@@ -56,6 +56,7 @@ private:
     GuardReading guard_for(ir::Node condition, bool outcome, ir::Nodes branch) const;
     void open_guard(GuardReading reading, ir::Node header);
     void narrow(ir::Node condition);
+    void rule_out_tensor(ir::Node condition);
     void join_paths(ir::Node node, const Variables::Changes& first, const Variables::Changes& second);
     void branch(ir::Node node);
     void loop(ir::Node node);

@@ -23,6 +23,7 @@ public:
     FunctionRef take();
 
     void mark_stale(TermRef term) { stale_[term.index] = 1; }
+    bool is_stale(TermRef term) const { return stale_[term.index] != 0; }
     /// Whether a term is stale, which it then is no longer. All are at first.
     bool refresh(TermRef term) { return std::exchange(stale_[term.index], 0) != 0; }
 

@@ -79,16 +79,25 @@ Value Evaluator::collate(const Value& sample, TermRef loader) {
 }
 
 Value Evaluator::batch_of(const Value& loader) {
-    if (loader.places.has(Place::Device))
-        return {.kind = ValueKind::Tensor,
-                .places = Place::Device,
-                .traits = {Trait::Uncertain, Trait::ModelOutput, Trait::OtherBackend},
-                .origin = loader.origin};
-    Value sample = element(store_.item(loader, 0));
-    if (const Value gatherer = store_.item(loader, 1); gatherer.is(ValueKind::Function) || gatherer.instance_of()) {
-        sample = call(gatherer, {.positional = {{{}, store_.list_of(sample)}}}, {});
+    const Value gatherer = store_.item(loader, 1);
+    const bool gathers = gatherer.is(ValueKind::Function) || gatherer.instance_of();
+    const bool is_placed = loader.places.has(Place::Device);
+    Value sample = is_placed && !gathers ? Value() : element(store_.item(loader, 0));
+    if (gathers) sample = call(gatherer, {.positional = {{{}, store_.list_of(sample)}}}, {});
+    if (!is_placed) return collate(sample, loader.origin);
+
+    const Value moved{.kind = ValueKind::Tensor,
+                      .places = Place::Device,
+                      .traits = {Trait::Uncertain, Trait::ModelOutput, Trait::OtherBackend},
+                      .origin = loader.origin};
+    // Only the tensors of a batch are moved, and not its lists of other things.
+    std::vector<Value> fields{Value(), moved};
+    const std::span<const Value> made = sample.is(ValueKind::Dict) ? store_.items(sample) : std::span<const Value>();
+    for (std::size_t at = 0; at + 1 < made.size(); at += 2) {
+        if (made[at].text && made[at + 1].is(ValueKind::List) && !store_.item(made[at + 1]).is_tensor())
+            fields.insert(fields.end(), {made[at], store_.list_of({})});
     }
-    return collate(sample, loader.origin);
+    return fields.size() == 2 ? moved : store_.holding(make(ValueKind::Dict), std::move(fields));
 }
 
 Value Evaluator::element(const Value& iterable) {

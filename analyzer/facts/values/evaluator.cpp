@@ -98,6 +98,7 @@ bool Evaluator::pass(bool first) {
     std::vector<std::uint8_t> news(function.end.index - function.begin.index);
     bool any_news = false;
     for (TermId id = function.begin; id < function.end; ++id.index) {
+        if (!any_news && !agenda_.is_stale(unit_.ref(id))) continue;
         const Term& term = unit_.term(id);
         std::uint8_t nearest = 0;
         for (const TermId operand : any_news ? unit_.operands(term) : std::span<const TermId>()) {
@@ -105,9 +106,9 @@ bool Evaluator::pass(bool first) {
                 nearest = std::max(nearest, news[at]);
         }
         if (is_loop_head(term)) loop_heads.push_back(id);
-        // A class's fields are not its operands.
+        // These stay stale. A class's fields are not its operands.
         const bool always = is_loop_head(term) || term.kind == TermKind::Class;
-        if (!agenda_.refresh(unit_.ref(id)) && nearest == 0 && !always) continue;
+        if (!always && !agenda_.refresh(unit_.ref(id)) && nearest == 0) continue;
         const auto further = static_cast<std::uint8_t>(nearest == 0 ? 0 : nearest - 1);
         const bool changed = update(id, first);
         news[id.index - function.begin.index] = changed ? reach_of_change : further;

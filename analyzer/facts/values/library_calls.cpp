@@ -332,7 +332,8 @@ Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arg
         return owner ? with(linked_.classes.instance(owner), Trait::Super) : Value();
     }
     case Result::Partial: {
-        if (!first.is(ValueKind::Function)) return first;
+        // A library's function cannot hold its keywords, and is not the same without this one.
+        if (!first.is(ValueKind::Function)) return arguments.keyword("device") != nullptr ? Value() : first;
         std::vector<Value> bound;
         for (const Argument& given : std::span(arguments.positional).subspan(1))
             bound.insert(bound.end(), {Value(), given.value});

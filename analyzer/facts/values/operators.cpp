@@ -112,8 +112,15 @@ Value Evaluator::binary(const Term& term) {
         return store_.join(store_.list_of(store_.any_item(left)), store_.list_of(element(right)));
     if (left.is(ValueKind::Buffer) && !right.is(ValueKind::Buffer)) return left;
     if (left.is_numeric_array() || right.is_numeric_array()) {
-        Value result = computed({.positional = {{operands[0], left}, {operands[1], right}}},
-                                op == Op::MatMul ? Tags(Tag::Product) : Tag::Elementwise);
+        // NumPy raises on a device tensor, so beside an array one that is in doubt is something else.
+        const auto fitting = [](const Value& own, const Value& other) {
+            const bool clashes = own.on_device() && own.has(Trait::Uncertain) && other.is(ValueKind::Array) &&
+                                 !other.has(Trait::Uncertain);
+            return clashes ? Value() : own;
+        };
+        Value result =
+            computed({.positional = {{operands[0], fitting(left, right)}, {operands[1], fitting(right, left)}}},
+                     op == Op::MatMul ? Tags(Tag::Product) : Tag::Elementwise);
         if (term.detail == 1 && left.is_tensor() && !left.has(Trait::Uncertain)) result.dtype = left.dtype;
         const auto is_sure = [](const Value& operand) {
             // An item of an array of unknown rank may be a number too.

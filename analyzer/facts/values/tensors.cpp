@@ -294,7 +294,7 @@ Value Evaluator::moved(const Api& row, const Arguments& arguments) {
         if (is_dtype || !may_be_device || given.is(ValueKind::Bool) || (given.is(ValueKind::Api) && unit_.is_python()))
             return;
         if (!given.is(ValueKind::Device) || !given.places.empty()) result = placed(result, given);
-        if (given.is(ValueKind::Unknown)) result.dtype = DType::Unknown;
+        if (given.is(ValueKind::Unknown) && !argument.keyword) result.dtype = DType::Unknown;
     };
     for (std::size_t at = 1; at < arguments.positional.size(); ++at) apply(arguments.positional[at], at == 1);
     for (const Argument& named : arguments.keywords) apply(named, named.keyword == "device");

@@ -31,20 +31,14 @@ std::span<const Api> frameworks_table() {
         {"torchvision.utils", "make_grid", R::Tensor},
 
         {.owners =
-             "transformers.AutoTokenizer transformers.AutoProcessor transformers.AutoImageProcessor "
-             "transformers.AutoFeatureExtractor transformers.BertTokenizer transformers.BertTokenizerFast "
-             "transformers.DistilBertTokenizer transformers.DistilBertTokenizerFast transformers.RobertaTokenizer "
-             "transformers.RobertaTokenizerFast transformers.GPT2Tokenizer transformers.GPT2TokenizerFast "
-             "transformers.T5Tokenizer transformers.T5TokenizerFast transformers.BartTokenizer "
-             "transformers.MarianTokenizer transformers.LlamaTokenizer transformers.CLIPTokenizer "
-             "transformers.CLIPProcessor transformers.CLIPImageProcessor transformers.BlipProcessor "
-             "transformers.WhisperProcessor transformers.Wav2Vec2Processor transformers.ViTImageProcessor",
+             "transformers.*Tokenizer transformers.*TokenizerFast transformers.*Processor transformers.*ProcessorFast "
+             "transformers.*FeatureExtractor",
          .names = "from_pretrained",
          .result = R::Object,
          .effects = E::Setup,
          .type = "Tokenizer",
          .noun = "tokenizer"},
-        {"transformers.AutoConfig transformers.GenerationConfig", "from_pretrained"},
+        {"transformers.*Config", "from_pretrained"},
         {"Tokenizer", "__call__ encode_plus batch_encode_plus pad", R::Encoded, {E::Decode, E::HostOnly}},
         {"Tokenizer", "encode apply_chat_template", R::NewTensor, {E::Decode, E::HostOnly}},
         {"Tokenizer", "decode batch_decode", R::String, {E::HostOnly, E::ReadBack}},

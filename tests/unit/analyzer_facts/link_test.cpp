@@ -27,7 +27,10 @@ public:
             own.summary = deserialize(serialize(own.summary)).value_or(Summary());
             summaries.push_back(&own.summary);
         }
-        projects_.push_back(link(summaries, {}));
+        projects_.push_back(link(summaries, {}, [](const Job& first, const Job& second) {
+            second();
+            first();
+        }));
         for (std::size_t at = 0; at < files.size(); ++at) {
             const Facts& facts = facts_.emplace_back(projects_[0], ir::UnitId(at), trees_[at], summarized_[at].local);
             for (const ir::Node call : facts.all(ir::Kind::Call)) {

@@ -1,0 +1,66 @@
+#include "analyzer/facts/host_code.h"
+
+#include <algorithm>
+
+#include "analyzer/facts/link/linked.h"
+
+namespace gpucheck::facts {
+namespace {
+
+using ir::Kind;
+using ir::Node;
+
+/// It always imports PyTorch's extension for TPUs or for Intel's CPUs.
+bool targets_other_hardware(const Facts& facts) {
+    const auto imports_extension = [](Node statement) {
+        const std::string_view module = statement.is(Kind::Import) ? statement.child(0).name().str() : "";
+        return module.starts_with("torch_xla") || module == "intel_extension_for_pytorch";
+    };
+    const auto names_gpu = [](Node node) { return node.name() == "cuda" || node.name() == "xpu"; };
+    return facts.is_python() && std::ranges::any_of(facts.tree().root().children(), imports_extension) &&
+           std::ranges::none_of(facts.tree().root().subtree(), names_gpu);
+}
+
+/// A transformers pipeline is given its outputs on the host.
+bool postprocesses_on_host(Node node) {
+    Node method = node.enclosing(Kind::Function);
+    while (method.enclosing(Kind::Function)) method = method.enclosing(Kind::Function);
+    return method.name() == "postprocess" &&
+           method.enclosing(Kind::Class).bases()[0].name().str().ends_with("Pipeline");
+}
+
+/// A script that names no device, and calls nothing that puts a model or its data on one.
+bool is_host_script(const Facts& facts) {
+    if (!facts.is_python() || !stands_alone(facts) || facts.summary().mentions_gpu) return false;
+    const auto reaches_device = [&](Node node) {
+        const Value& value = facts.value(node);
+        if (value.is(ValueKind::Module)) return value.places.has(Place::Device);
+        const Effects effects = node.is(Kind::Call) ? facts.linked().effects(facts.term(node)) : Effects();
+        const auto is_on_device = [&](Node part) { return facts.store().holds_device_data(facts.value(part)); };
+        const bool makes_some = effects.has(Effect::Launch) && !effects.has(Effect::RunsModel) &&
+                                !facts.targets(node).empty() && is_on_device(node) &&
+                                std::ranges::none_of(node.arguments(), is_on_device);
+        return makes_some ||
+               (effects.has({Effect::Upload, Effect::StartsCuda}) && !facts.does(node, Effect::RunsModel));
+    };
+    return !facts.program().effects.has(Effect::DefaultDevice) &&
+           std::ranges::none_of(facts.tree().root().subtree(), reaches_device);
+}
+
+}  // namespace
+
+bool stands_alone(const Facts& facts) {
+    return facts.summary().is_script && !facts.linked().index.units[facts.locate({}).unit.index].is_library;
+}
+
+HostCode::HostCode(const Facts& facts)
+    : facts_(&facts), is_for_other_hardware_(targets_other_hardware(facts)), is_host_script_(is_host_script(facts)) {}
+
+bool HostCode::holds(Node node) const {
+    // A network that ends in a quick try of itself may still be imported by its name.
+    const bool may_be_borrowed = facts_->sometimes(node, Context::Forward);
+    return is_for_other_hardware_ || postprocesses_on_host(node) ||
+           (is_host_script_ && facts_->program().mentions_gpu && !may_be_borrowed);
+}
+
+}  // namespace gpucheck::facts

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "analyzer/facts/facts.h"
+
+namespace gpucheck::facts {
+
+/// Whether a unit is a script that no code for a GPU imports, so that it is the top of its own program.
+bool stands_alone(const Facts& facts);
+
+/// The parts of a unit that use no GPU, whatever other callers pass to the functions that they share.
+class HostCode {
+public:
+    explicit HostCode(const Facts& facts);
+
+    bool holds(ir::Node node) const;
+
+private:
+    const Facts* facts_;
+    bool is_for_other_hardware_;
+    bool is_host_script_;
+};
+
+}  // namespace gpucheck::facts

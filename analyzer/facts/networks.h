@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "analyzer/facts/facts.h"
+
+namespace gpucheck::facts {
+
+/// The weights of the layer that a term makes: 0 if it makes none, and INT64_MAX if its size cannot be seen.
+std::int64_t weights_made_by(const Linked& linked, TermRef term);
+
+/// What a training step runs.
+struct Network {
+    /// The most weights in any one layer, as in `Program`, and the program's own where the layers cannot be told.
+    std::int64_t largest_layer = 0;
+    bool needs_float32 = false;  ///< It makes complex numbers, or differentiates its output twice over.
+};
+
+/// Of the step that holds a node.
+Network network_run_by(const Facts& facts, ir::Node node);
+
+}  // namespace gpucheck::facts

@@ -1,0 +1,5 @@
+import torch
+
+
+def make():
+    return torch.nn.Linear(8, 1).cuda()

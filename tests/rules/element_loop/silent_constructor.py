@@ -1,0 +1,11 @@
+import torch
+
+
+def rescale(betas: torch.Tensor):
+    return betas / betas.max()
+
+
+class Schedule:
+    def __init__(self, given):
+        sigmas = rescale(given).flatten()
+        self.times = [0.25 * sigma.log() for sigma in sigmas]

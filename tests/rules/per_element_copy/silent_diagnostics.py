@@ -1,0 +1,7 @@
+import torch
+
+
+def report(scores: torch.Tensor, step):
+    if step == 0:
+        for i in range(len(scores)):
+            print(scores[i].cpu().tolist())

@@ -1,0 +1,6 @@
+import torch
+from net import Net
+
+model = Net().cuda()
+for sample in torch.load("samples.pt"):  # expect
+    print(model(sample.cuda().unsqueeze(0)))
