@@ -44,7 +44,7 @@ def main() -> int:
     parser.add_argument("program", type=Path)
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--overall", type=int, default=100, help="the size of the overall sample")
-    parser.add_argument("--per-rule", type=int, default=10, help="the size of each rule's sample")
+    parser.add_argument("--per-rule", type=int, default=20, help="the size of each rule's sample")
     pinned.add_options(parser)
     options = parser.parse_args()
 

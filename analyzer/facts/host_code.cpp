@@ -35,13 +35,15 @@ bool is_host_script(const Facts& facts) {
     const auto reaches_device = [&](Node node) {
         const Value& value = facts.value(node);
         if (value.is(ValueKind::Module)) return value.places.has(Place::Device);
-        const Effects effects = node.is(Kind::Call) ? facts.linked().effects(facts.term(node)) : Effects();
         const auto is_on_device = [&](Node part) { return facts.store().holds_device_data(facts.value(part)); };
-        const bool makes_some = effects.has(Effect::Launch) && !effects.has(Effect::RunsModel) &&
-                                !facts.targets(node).empty() && is_on_device(node) &&
-                                std::ranges::none_of(node.arguments(), is_on_device);
-        return makes_some ||
-               (effects.has({Effect::Upload, Effect::StartsCuda}) && !facts.does(node, Effect::RunsModel));
+        // What is given a network's output only follows that, and the network's other callers decide where it seems to
+        // be.
+        if (!node.is(Kind::Call) || facts.does(node, Effect::RunsModel) ||
+            std::ranges::any_of(node.arguments(), is_on_device))
+            return false;
+        const Effects effects = facts.linked().effects(facts.term(node));
+        return effects.has(Effect::Upload) || (effects.has(Effect::Launch) && !effects.has(Effect::RunsModel) &&
+                                               !facts.targets(node).empty() && is_on_device(node));
     };
     return !facts.program().effects.has(Effect::DefaultDevice) &&
            std::ranges::none_of(facts.tree().root().subtree(), reaches_device);

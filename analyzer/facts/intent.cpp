@@ -95,7 +95,8 @@ bool is_commented(const Facts& facts, Node node, std::string_view words) {
 bool is_in_debugging_hook(const Facts& facts, Node node) {
     const Linked& linked = facts.linked();
     const RegionRef cause = facts.is_hot(node) ? linked.regions[facts.region(node).index].warmth.cause : RegionRef();
-    return cause && linked.index[cause].kind == RegionKind::Function && has_word(file_name(facts), "debug debugging") &&
+    return cause && linked.index[cause].kind == RegionKind::Function &&
+           has_word(file_name(facts), "debug debugging profile profiler profiling") &&
            linked.functions[linked.index.function_of(cause).index].hook == nullptr;
 }
 

@@ -33,7 +33,7 @@ bool is_measuring(const Facts& facts, ir::Node node);
 /// Whether the comment at the end of a node's line has one of the words.
 bool is_commented(const Facts& facts, ir::Node node, std::string_view words);
 
-/// Whether a node is hot because a debugging tool registers a hook, which exists to look at values.
+/// Whether a node is hot because a debugging or profiling tool registers a hook, which exists to look at values.
 bool is_in_debugging_hook(const Facts& facts, ir::Node node);
 
 }  // namespace gpucheck::facts

@@ -15,10 +15,18 @@ constexpr std::int64_t unknown = INT64_MAX;
 constexpr std::size_t max_functions = 400;
 
 /// The largest that a size is given anywhere.
-std::optional<std::int64_t> greatest(const Value& size) {
-    if (const auto known = size.integer(true)) return known;
-    const bool is_bounded = size.is(ValueKind::Number) && size.number > 0 && !size.has(Trait::Uncertain);
-    return is_bounded ? std::optional(size.number) : std::nullopt;
+std::optional<std::int64_t> greatest(const Linked& linked, TermRef term, unsigned depth = 0) {
+    const Value& size = linked.value(term);
+    if (size.is(ValueKind::Number) && size.number > 0 && (!size.has(Trait::Uncertain) || size.integer(true)))
+        return std::min<std::int64_t>(size.number, INT32_MAX);
+    if (!term || depth > 4) return std::nullopt;
+    const Term& own = linked.index[term];
+    const auto operand = [&](std::size_t at) { return greatest(linked, linked.index.operand(term, at), depth + 1); };
+    if (own.kind == TermKind::Bind || own.kind == TermKind::Keyword) return operand(0);
+    if (own.kind != TermKind::Binary || own.op != ir::Op::Multiply) return std::nullopt;
+    const auto left = operand(0);
+    const auto right = operand(1);
+    return left && right ? std::optional(std::min<std::int64_t>(*left * *right, INT32_MAX)) : std::nullopt;
 }
 
 /// Goes through the functions that a step calls, and the constructors of the modules that they belong to.
@@ -86,19 +94,19 @@ private:
 std::int64_t weights_made_by(const Linked& linked, TermRef term) {
     const library::Api* const row = linked.value(term).is(ValueKind::Module) ? linked.api(term) : nullptr;
     if (row == nullptr || !row->tags.has({Tag::Layer, Tag::Pretrained})) return 0;
-    const auto inputs = greatest(linked.value(linked.index.operand(term, 1)));
-    const auto outputs = greatest(linked.value(linked.index.operand(term, 2)));
+    const auto inputs = greatest(linked, linked.index.operand(term, 1));
+    const auto outputs = greatest(linked, linked.index.operand(term, 2));
     // One unknown side is mostly the width of the data or the number of classes.
     const std::int64_t widest = std::max(inputs.value_or(0), outputs.value_or(0));
-    if (row->tags.has(Tag::Pretrained) || widest <= 0 || widest > INT32_MAX / 8) return unknown;
+    if (row->tags.has(Tag::Pretrained) || widest == 0 || widest > INT32_MAX / 32) return unknown;
     // A recurrent or attention layer holds several square matrices, and its second argument may count heads.
-    const bool is_recurrent = has_word(linked.terms[term.index].api.str(), "lstm gru rnn");
-    const std::int64_t width = is_recurrent ? std::max<std::int64_t>(outputs.value_or(widest), 1) : widest;
+    const std::string_view name = linked.terms[term.index].api.str();
+    const bool is_recurrent = has_word(name, "lstm gru rnn");
+    const std::int64_t width = is_recurrent ? outputs.value_or(widest) : widest;
     if (!row->tags.has({Tag::Linear, Tag::Convolution})) return width * width * 8;
-    const auto side = [&](std::optional<std::int64_t> size) {
-        return std::max<std::int64_t>(size.value_or(widest), 1);
-    };
-    if (!row->tags.has(Tag::Linear)) return side(inputs) * side(outputs) * 64;
+    const auto side = [&](std::optional<std::int64_t> size) { return size.value_or(widest); };
+    // A convolution uses each weight at every position.
+    if (!row->tags.has(Tag::Linear)) return side(inputs) * side(outputs) * (name.ends_with("3d") ? 1024 : 64);
     // A layer that reads flattened features is long, but too thin to fill the tensor cores.
     return std::min(side(inputs), 16 * side(outputs)) * side(outputs);
 }

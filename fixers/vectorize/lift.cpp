@@ -135,6 +135,12 @@ Lifted Lifter::lift_into(Ref expr, Sink sink) {
         *script_ = written;
     }
     require(expr->type.is_tensor() && !expr->is(Form::Model));
+    // The rows that a switch chooses between would all be taken beforehand.
+    walk(expr, [](Ref part) {
+        const bool chooses = part->is(Form::Select) && part->varies() && has_switch(part->parts[0]);
+        require(!chooses || !contains(part, [](Ref row) { return row->is(Form::Load) && row->varies(); }));
+        return !part->is(Form::Helper);
+    });
     // A batch of counters widens a narrow integer tensor, and one Python number does not.
     const auto may_widen = [](Ref part) {
         const auto is_counter = [](Ref each) { return each->varies() && is_number(each->type.sort); };

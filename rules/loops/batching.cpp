@@ -43,7 +43,7 @@ public:
     bool any() const {
         return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
                shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host() ||
-               is_mixed() || has_no_batched_form() || is_beside_batches() || waits_for_a_person();
+               is_mixed() || has_no_batched_form() || is_beside_batches() || waits_for_a_person(loop_);
     }
 
     bool has_ragged_items() const {
@@ -134,7 +134,7 @@ private:
         });
     }
 
-    /// The work is in an inner loop whose length differs from item to item.
+    /// The work is in an inner loop whose length differs from item to item, as an episode's does.
     bool has_own_count() const {
         for (Node inner = work_.enclosing(Kind::Loop); inner && inner != loop_; inner = inner.enclosing(Kind::Loop)) {
             const bool is_own = inner.op() == Op::While
@@ -142,7 +142,10 @@ private:
                                     : varies(inner.iterable()) && !inner.iterable().contains(work_) &&
                                           !facts_->value(inner.iterable()).is(ValueKind::Range) &&
                                           facts::hint_of(inner) != facts::LoopHint::Batches;
-            if (is_own) return true;
+            const auto steps_a_world = [](Node call) {
+                return call.callee().name() == "step" && facts::mentions(call.callee().object(), "env environment");
+            };
+            if (is_own || std::ranges::any_of(inner.body().subtree(), steps_a_world)) return true;
         }
         return false;
     }
@@ -252,16 +255,6 @@ private:
                });
     }
 
-    /// Each pass asks for input, or draws a figure. Either takes far longer than the GPU's work.
-    bool waits_for_a_person() const {
-        return in_body([&](Node call) {
-            const std::string_view name = call.callee().name().str();
-            const bool draws = name == "savefig" || name.starts_with("plot_") || name.starts_with("visualize_");
-            return ((name == "input" && call.callee().is(Kind::Name)) || draws) &&
-                   call.enclosing(Kind::Loop) == loop_ && !loop_.contains(call.enclosing(Kind::If));
-        });
-    }
-
     /// Some operations take one item only.
     bool has_no_batched_form() const {
         // So does a helper that seeds a generator with its item.
@@ -322,6 +315,16 @@ private:
 };
 
 }  // namespace
+
+bool waits_for_a_person(Node loop) {
+    return std::ranges::any_of(loop.body().subtree(), [&](Node call) {
+        const std::string_view name = call.callee().name().str();
+        const bool draws =
+            name == "savefig" || name == "imshow" || name.starts_with("plot_") || name.starts_with("visualize_");
+        return ((name == "input" && call.callee().is(Kind::Name)) || draws) && call.enclosing(Kind::Loop) == loop &&
+               !loop.contains(call.enclosing(Kind::If));
+    });
+}
 
 bool is_stacked(const Facts& facts, Node value) { return reaches(facts, value, Tag::Stack); }
 

@@ -55,6 +55,9 @@ void check_cat_in_loop(const Facts& facts, Report& report) {
                    !facts.value(target.object()).instance_of()) {
             continue;
         }
+        // What an outer loop hands out afresh is only given a few more pieces.
+        const auto is_an_item = [](Node definition) { return definition.statement().is(Kind::Loop); };
+        if (std::ranges::any_of(facts.definitions(piece), is_an_item)) continue;
         // A list in a configuration has a few entries.
         if (scope.iterable().is(Kind::Member) && scope.iterable().object().name() == "config") continue;
         // `part.data = cat([extra, part.data])` grows each part once.

@@ -10,7 +10,7 @@
 namespace gpucheck::rules {
 namespace {
 
-// Below this many weights in the largest layer, the casts cost more than the products gain.
+// Up to this many weights in the largest layer, the casts cost more than the products gain.
 constexpr std::int64_t small_layer = std::int64_t{1} << 19;
 
 bool has_chosen_precision(const Facts& facts, Node backward) {
@@ -60,7 +60,7 @@ void check_missing_amp(const Facts& facts, Report& report) {
         reported.push_back(loop);
         const facts::Network network = facts::network_run_by(facts, call);
         if (network.needs_float32) continue;
-        const bool is_small = network.largest_layer > 0 && network.largest_layer < small_layer;
+        const bool is_small = network.largest_layer > 0 && network.largest_layer <= small_layer;
         Draft& draft = report.add(
             call,
             is_small ? "This loop trains in float32; its model looks too small to gain from mixed precision"

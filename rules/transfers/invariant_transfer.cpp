@@ -112,13 +112,26 @@ bool is_being_measured(const Facts& facts, Node call) {
            facts::keeps_time(facts, loop.function_or_root());
 }
 
+/// The first token of a loop that runs a network on a growing sequence is a small part of its cost.
+bool starts_a_generation(const Facts& facts, Node call) {
+    const auto is_fed_back = [&](Node use) {
+        const Node loop = use.enclosing(Kind::Loop);
+        return loop && !loop.contains(call) && facts.definitions(use).size() > 1 &&
+               facts.effects(loop.body()).has(Effect::RunsModel);
+    };
+    return call.parent().target().is(Kind::Name) &&
+           std::ranges::any_of(facts.uses(call.parent().target()), is_fed_back);
+}
+
 }  // namespace
 
 void check_invariant_transfer(const Facts& facts, Report& report) {
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, Effect::Upload) || !facts.is_hot(call) || facts.always(call, Context::Dataset)) continue;
         const Node source = copied_from(facts, call);
-        if (!source || !repeats_unchanged(facts, call, source) || is_being_measured(facts, call)) continue;
+        if (!source || !repeats_unchanged(facts, call, source) || is_being_measured(facts, call) ||
+            starts_a_generation(facts, call))
+            continue;
         report
             .add(call, fmt::format("{} is uploaded again on every pass, although it does not change", quote(source)),
                  "Upload it once, before the loop; in a module, make it a buffer")

@@ -55,6 +55,8 @@ bool is_in_real_work(const Facts& facts, Node start) {
         return true;
     const Node function = start.function_or_root();
     if (facts::is_named_as_benchmark(function)) return false;
+    // A coroutine serves requests, and says how long each took.
+    if (function.has(ir::Flag::Async)) return true;
     const Node loop = facts::repeating_loop(start);
     return facts.is_hot(function.body()) || (facts.is_hot(start) && !facts::is_benchmark_loop(facts, loop));
 }

@@ -105,7 +105,7 @@ void check_explicit_sync_in_loop(const Facts& facts, Report& report) {
             if (!facts.is_hot(wait) || !waits_for_queue(event) || (!event.is_direct() && !is_thin_use(facts, event)))
                 continue;
             if (facts::is_optional(facts, wait, hot_loop_round(facts, wait)) || is_housekeeping(facts, wait) ||
-                is_needed(facts, wait) || facts::is_measuring(facts, wait))
+                is_needed(facts, wait) || facts::is_measuring(facts, wait) || facts::is_in_debugging_hook(facts, wait))
                 continue;
             report
                 .add(wait,

@@ -30,8 +30,14 @@ const Event* work_in_flight(const Timer& timer) {
         return event.has({Effect::Wait, Effect::HostOnly, Effect::Decode, Effect::Setup, Effect::Upload});
     });
     const Event* last = nullptr;
+    bool has_differentiated = false;
     for (const Event& event : timer.timed()) {
         if (facts::exclusive(event.site, timer.stop->site)) continue;
+        // In a training loop that has waited for its gradients, the optimizer's tail is counted in the next step.
+        if (has_differentiated && last == nullptr && event.has(Effect::Step) &&
+            event.site.enclosing(Kind::Loop).contains(timer.start->site))
+            continue;
+        has_differentiated = has_differentiated || event.has(Effect::Backward);
         // A pipeline's `.images` are on the host, so it has waited for them.
         if (library::lists("images frames audios", event.site.parent().name().str()) &&
             event.site.parent().is(Kind::Member)) {

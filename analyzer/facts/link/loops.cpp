@@ -45,6 +45,17 @@ bool is_part(const Linked& linked, const Value& item) {
            linked.store.holds(item, Trait::Parameter) || stream;
 }
 
+/// `range(min(3, len(samples)))`, also where the 3 is only a default.
+bool is_capped(const Linked& linked, TermRef range) {
+    if (!range || linked.terms[range.index].api != "range" || linked.index[range].count != 2) return false;
+    TermRef stop = linked.index.operand(range, 1);
+    if (stop && linked.index[stop].kind == TermKind::Bind) stop = linked.index.operand(stop, 0);
+    const auto is_few = [&](std::size_t position) {
+        return linked.value(linked.index.operand(stop, position)).integer(true).value_or(few + 1) <= few;
+    };
+    return stop && linked.terms[stop.index].api == "min" && (is_few(1) || is_few(2));
+}
+
 /// From the value alone, where that settles it.
 std::optional<LoopKind> kind_by_value(const Linked& linked, TermRef iterable) {
     const TermRef source = source_of(linked, iterable);
@@ -53,6 +64,7 @@ std::optional<LoopKind> kind_by_value(const Linked& linked, TermRef iterable) {
     const library::Api* const row = linked.api(source);
     if (over.has(Trait::Sized) && !over.has(Trait::Configurable) && over.number <= few && over.number > 0)
         return LoopKind::Few;
+    if (is_capped(linked, source)) return LoopKind::Few;
     if (measured.is(ValueKind::Loader) || (over.has(Trait::Chunked) && !measured.is(ValueKind::Module)))
         return LoopKind::Batches;
     if (row != nullptr &&

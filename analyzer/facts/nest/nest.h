@@ -78,7 +78,7 @@ struct Nest {
     std::map<std::string, Refs> mixed_totals;
     std::set<std::string> assumptions;
     std::map<Ref, std::string> caveats;  ///< What is assumed only by a rewrite that computes the expression.
-    /// The loops round each reduction that raises on an empty row. With no pass of one, the loop never came to it.
+    /// The loops round each reduction or subscript that may raise. With no pass of one, the loop never came to it.
     std::map<Ref, AxisSet> needs_elements;
     std::map<Ref, Made> made;  ///< By the expression that stands for each.
     Refs evaluated;            ///< The networks on which every pass calls `eval()`.

@@ -107,6 +107,12 @@ Ref Reader::evaluate(Node node) {
     if (--budget_ < 0) nest_->is_whole = false;
     Ref value = budget_ < 0 ? unknown({}) : evaluate_form(node);
     if (value->is(Form::Unknown) && !value->node && !in_helper()) value = unknown(node);
+    // A subscript that counts down may be out of range for passes of an outer loop whose inner one has none.
+    const auto is_computed = [](Ref subscript) {
+        return subscript->is(Form::Binary, Op::Subtract) && subscript->parts[1]->varies();
+    };
+    if (value->is(Form::Load) && std::ranges::any_of(value->rest(1), is_computed))
+        nest_->needs_elements.try_emplace(value, open_).first->second &= open_;
     if (in_helper()) return value;
     // Code after a branch with a `continue` is read once for each way of getting there.
     const auto [site, is_new] = nest_->sites.try_emplace(node.id().index, Site{value, conditional_depth_ > 0});

@@ -4,6 +4,7 @@
 
 #include "analyzer/facts/naming.h"
 #include "analyzer/library/api.h"
+#include "analyzer/library/words.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -53,6 +54,7 @@ bool is_period(Node node) {
 bool GuardReader::is_counter(Node expression) const {
     if (expression.is(Kind::Binary, Op::Add) && expression.right().integer()) expression = expression.left();
     if (expression.is(Kind::Name) && is_loop_index(expression)) return true;
+    if (library::lists("batch_idx batch_index", expression.name().str())) return true;
     return (expression.is(Kind::Name) || expression.is(Kind::Member)) &&
            has_word(expression.name().str(), "step iter iteration epoch") &&
            !has_word(expression.name().str(), "num n size max");

@@ -907,3 +907,43 @@ def records_with_a_shared_count(x: torch.Tensor, w: torch.Tensor):
 
 def check_records_with_a_shared_count():
     return records_with_a_shared_count(torch.arange(12, device=device), torch.randn(12, device=device))
+
+
+def switch_inside_an_expression(a: torch.Tensor, w: torch.Tensor, bias, use_bias):
+    items = []
+    for i in range(len(a)):
+        items.append(((a[i].sum() * bias[i]) if use_bias else (a[0] * w).sum()) * 1)
+    return items
+
+
+def check_switch_inside_an_expression():
+    a, w = torch.randn(12, 3, device=device), torch.randn(3, device=device)
+    return switch_inside_an_expression(a, w, a[:, 0], True), switch_inside_an_expression(a, w, None, False)
+
+
+def absent_tensor_lends_no_device(x: torch.Tensor, bias, use_bias):
+    n, count = len(x), 0
+    for i in range(n):
+        if use_bias and x[i - 1] + bias[i] > 0:
+            count += 1
+    return count
+
+
+def check_absent_tensor_lends_no_device():
+    x = torch.randn(12, device=device)
+    return absent_tensor_lends_no_device(x, x.flip(0), True), absent_tensor_lends_no_device(x, None, False)
+
+
+def inner_loop_has_no_passes(a: torch.Tensor, y: torch.Tensor, start):
+    n, m = a.shape
+    found = []
+    for i in range(start, n):
+        for j in range(m):
+            if a[i, j] >= y[n - 1 - i]:
+                found.append(str(j))
+    return found
+
+
+def check_inner_loop_has_no_passes():
+    y = torch.randn(12, device=device)
+    return [inner_loop_has_no_passes(torch.randn(12, m, device=device), y, start) for m, start in ((0, -1), (9, 0))]

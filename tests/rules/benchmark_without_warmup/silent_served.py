@@ -1,0 +1,9 @@
+import time
+
+import torch
+
+
+async def rerank(query: torch.Tensor, documents: torch.Tensor):
+    start = time.time()
+    scores = (documents @ query).tolist()
+    return scores, time.time() - start

@@ -1,0 +1,10 @@
+import torch
+
+
+def prefix(latents: torch.Tensor, references):
+    found = []
+    for latent, extras in zip(latents, references):
+        for extra in extras:
+            latent = torch.cat([extra, latent])
+        found.append(latent)
+    return found

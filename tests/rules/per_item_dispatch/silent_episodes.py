@@ -1,0 +1,9 @@
+import torch
+
+
+def score(model, env, candidates):
+    for candidate in candidates:
+        state = env.reset()
+        for t in range(1000):
+            action = model(torch.as_tensor(state + candidate).cuda().unsqueeze(0))
+            state = env.step(action.tolist())
