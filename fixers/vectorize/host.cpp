@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/nest/memory.h"
@@ -11,7 +10,7 @@
 #include "analyzer/facts/passes.h"
 #include "analyzer/library/words.h"
 #include "fixers/layout.h"
-#include "fixers/vectorize/script.h"
+#include "fixers/vectorize/host_copies.h"
 #include "fixers/vectorize/stability.h"
 #include "fixers/vectorize/variables.h"
 
@@ -23,21 +22,11 @@ using findings::Fix;
 using ir::Kind;
 using ir::Node;
 using ir::Op;
-using library::DType;
 using library::lists;
 using nest::Known;
+using Copy = HostCopies::Copy;
 
 namespace {
-
-/// A tensor whose elements the loop uses.
-struct Copy {
-    Node tensor;
-    Known known;
-    std::string list;
-    int rank = -1;
-    bool is_read = false;
-    bool is_written = false;
-};
 
 /// `best, score = (i, j), total`, where no variable is given an element as it is.
 bool is_parallel_assignment(Node statement) {
@@ -48,117 +37,40 @@ bool is_parallel_assignment(Node statement) {
            std::ranges::none_of(values, [](Node value) { return value.is(Kind::Index); });
 }
 
-bool may_be_integral(const Known& known) {
-    const auto is_integral = [](const facts::Value& seen) { return library::is_integral(seen.dtype); };
-    return known.type.element.integral() ||
-           (!known.type.element.floating() && std::ranges::any_of(known.seen, is_integral));
-}
-
 class HostRewriter {
 public:
     HostRewriter(const facts::Facts& facts, Node loop, bool uses_arrays)
-        : facts_(&facts), loop_(loop), surroundings_(facts, loop), script_(loop, {}), uses_arrays_(uses_arrays) {}
+        : facts_(&facts),
+          loop_(loop),
+          surroundings_(facts, loop),
+          script_(loop, {}),
+          copies_(surroundings_, script_, uses_arrays),
+          uses_arrays_(uses_arrays) {}
 
     std::optional<Fix> rewrite() {
         const Node place = loop_.has(ir::Flag::Synthetic) ? loop_.parent() : loop_;
         const bool is_lazy = place.is(Kind::Comprehension, Op::Generator) && !place.parent().is(Kind::Call);
         require(place == loop_ || (place.is(Kind::Comprehension) && !is_lazy && can_precede(place)));
         visit(loop_);
-        const bool writes = std::ranges::any_of(copies_, [](const auto& copy) { return copy.second.is_written; });
-        require(!copies_.empty() && !(writes && returns_) && !(computes_with_tensors_ && hands_on_unknown_));
+        const bool writes = copies_.any_written();
+        require(!copies_.empty() && !(writes && copies_.returns) &&
+                !(copies_.computes_with_tensors && hands_on_unknown_));
         require(writes || !uses_arrays_);
-        for (const auto& [text, copy] : copies_) {
-            check(copy);
-            transfer(text, copy);
-        }
-        for (const auto& [name, target] : assigned_tensors_) restore(name, target);
-        if (!checks_.empty()) before_.insert(before_.begin(), "assert " + join(checks_, " and "));
+        copies_.write();
         if (uses_arrays_)
             script_.assumptions.emplace(
                 "no gradient is needed, NumPy is installed, and each pass works on only a few numbers");
-        if (computes_with_tensors_ && !uses_arrays_)
+        if (copies_.computes_with_tensors && !uses_arrays_)
             script_.assumptions.emplace(
                 "no gradient is needed, and the elements may be worked on as Python numbers, in double precision");
-        changes_.push_back(insert_before(place, before_));
-        if (!after_.empty()) changes_.push_back(insert_after(place, after_));
+        changes_.push_back(insert_before(place, copies_.before));
+        if (!copies_.after.empty()) changes_.push_back(insert_after(place, copies_.after));
         return script_.finish(
             writes ? "Run the loop on the host, and copy the result once" : "Read the numbers with one `.tolist()`",
             changes_);
     }
 
 private:
-    void transfer(const std::string& text, const Copy& copy) {
-        if (copy.rank == 0) return before_.push_back(fmt::format("{} = {}.item()", copy.list, text));
-        before_.push_back(fmt::format("{} = {}.{}", copy.list, text, uses_arrays_ ? "cpu().numpy()" : "tolist()"));
-        if (!copy.is_written) return;
-        Code values = uses_arrays_ ? script_.torch("from_numpy", {copy.list})
-                                   : script_.torch("tensor", {copy.list, "dtype=" + text + ".dtype"});
-        if (!uses_arrays_ && copy.rank != 1) values = values.method("view_as", {text});
-        after_.push_back(fmt::format("{}.copy_({})", text, values.text));
-    }
-
-    /// A variable that now holds a number becomes a tensor again, if later code could tell.
-    void restore(const std::string& name, const std::vector<Node>& targets) {
-        const bool comes_back = copies_.contains(name) && loop_.enclosing(Kind::Loop);
-        if (!comes_back && !is_seen_after(*facts_, loop_, targets)) return;
-        const auto is_double = [](const auto& copy) {
-            return std::ranges::any_of(copy.second.known.seen,
-                                       [](const facts::Value& seen) { return seen.dtype == DType::Float64; });
-        };
-        const auto anchor = std::ranges::find_if(copies_, [](const auto& copy) { return copy.second.rank != 0; });
-        require(is_set_before(loop_, name) && anchor != copies_.end() && std::ranges::none_of(copies_, is_double) &&
-                !returns_);
-        after_.push_back(name + " = " + script_.torch("as_tensor", {name, "device=" + anchor->first + ".device"}).text);
-    }
-
-    void check(const Copy& copy) {
-        require(!copy.known.is_doubtful && !copy.known.may_be_number);
-        const bool is_only_read = !copy.is_written && !computes_with_tensors_ && !uses_arrays_;
-        require(is_only_read || !facts_->value(copy.tensor).has(facts::Trait::Grad));
-        if (!copy.is_written) return;
-        // An integer tensor truncates what is stored in it, which a later read would show.
-        require(!copy.is_read || !may_be_integral(copy.known) || uses_arrays_ || stores_only_integers(copy));
-        computes_with_tensors_ = computes_with_tensors_ || copy.is_read || copy.known.may_have_gradient;
-        for (const auto& [text, other] : copies_)
-            require_apart(*facts_, loop_, copy.tensor, other.tensor, script_.assumptions);
-        for (const Node variable : views_) {
-            if (viewed_by(variable).text() == copy.tensor.text())
-                require(is_done_before_a_store(variable, copy.tensor));
-        }
-    }
-
-    bool stores_only_integers(const Copy& copy) const {
-        const DType dtype = facts_->value(copy.tensor).dtype;
-        return (dtype == DType::Int64 || dtype == DType::Bool) &&
-               std::ranges::all_of(loop_.subtree(), [&](Node statement) {
-                   if (!statement.is(Kind::Assign) || subscripted(statement.target()).text() != copy.tensor.text())
-                       return true;
-                   const bool keeps_dtype = dtype == DType::Int64 ? statement.op() != Op::Divide
-                                                                  : statement.value().is(Kind::Literal, Op::Bool);
-                   return keeps_dtype && library::is_integral(facts_->value(statement.value()).dtype);
-               });
-    }
-
-    Node viewed_by(Node variable) const {
-        return subscripted(variable.parent().is(Kind::Assign) ? variable.parent().value()
-                                                              : iterated_.at(variable.id().index));
-    }
-
-    /// A variable that holds an element is a view, and would show a later store where a number does not.
-    bool is_done_before_a_store(Node variable, Node tensor) const {
-        const auto is_store = [&](Node node) {
-            return variable.precedes(node) && node.is(Kind::Assign) && node.target().is(Kind::Index) &&
-                   subscripted(node.target()).text() == tensor.text();
-        };
-        const ir::Nodes all = loop_.subtree();
-        const auto store = std::ranges::find_if(all.begin(), all.end(), is_store);
-        return std::ranges::all_of(facts_->uses(variable), [&](Node use) {
-            if (!variable.precedes(use) || !loop_.contains(use)) return false;
-            const Node own_loop = variable.parent().is(Kind::Loop) ? variable.parent() : variable.enclosing(Kind::Loop);
-            return store == all.end() || (!(*store).precedes(use) && use.enclosing(Kind::Loop) == own_loop);
-        });
-    }
-
     /// Whether a node is turned straight into a Python number.
     bool is_read(Node node) const {
         const Node user = node.parent();
@@ -168,32 +80,6 @@ private:
 
     bool is_tensor(Node node) {
         return facts_->value(node).is_tensor() || surroundings_.describe(node).type.is_tensor();
-    }
-
-    /// The copy of a tensor that the loop takes apart with `rank` subscripts.
-    Copy& copy_of(Node tensor, int rank) {
-        const std::string text(tensor.text());
-        const auto is_rebound = [&](Node part) { return is_assigned_in(loop_, part.text()); };
-        require(is_place(*facts_, tensor) && (rank == 0 || std::ranges::none_of(tensor.subtree(), is_rebound)));
-        Copy& copy = copies_[text];
-        if (copy.tensor) {
-            require(copy.rank == rank);
-            return copy;
-        }
-        copy = {.tensor = tensor, .known = surroundings_.describe(tensor), .rank = rank};
-        const std::string suffix = rank == 0 ? "_value" : (uses_arrays_ ? "_array" : "_list");
-        copy.list = is_assigned_in(loop_, text) ? text : script_.new_name(text.substr(text.rfind('.') + 1) + suffix);
-        require(copy.known.type.is_tensor());
-        if (copy.known.type.rank.known()) {
-            require(copy.known.type.rank.is(rank));
-        } else if (const std::optional<int> seen = copy.known.seen_rank()) {
-            require(seen == rank);
-            if (rank != 0) checks_.push_back(fmt::format("{}.dim() == {}", text, rank));
-        } else {
-            const auto has_rows = [&](const facts::Value& seen) { return seen.rank > rank; };
-            require(uses_arrays_ && rank != 0 && std::ranges::none_of(copy.known.seen, has_rows));
-        }
-        return copy;
     }
 
     void visit_element(Node element) {
@@ -211,15 +97,15 @@ private:
         }
         const Node base = subscripted(element);
         const bool unpacks = element.parent().name() == "tolist";
-        Copy& copy = copy_of(base, static_cast<int>(indices.size()) + (unpacks ? 1 : 0));
+        Copy& copy = copies_.of(base, static_cast<int>(indices.size()) + (unpacks ? 1 : 0));
         const bool is_stored = facts::is_target(element);
         require(!element.parent().is(Kind::Collection) || !is_stored);
         copy.is_written = copy.is_written || is_stored;
         copy.is_read = copy.is_read || !is_stored || element.parent().op() != Op::None;
-        computes_with_tensors_ = computes_with_tensors_ || (!is_stored && !is_read(element) && !unpacks);
+        copies_.computes_with_tensors |= (!is_stored && !is_read(element) && !unpacks);
         if (element.parent().value() == element && element.parent().target().is(Kind::Name) &&
             element.parent().op() == Op::None)
-            note_view(element.parent().target());
+            copies_.note_view(element.parent().target());
         changes_.push_back(replace(base, copy.list));
 
         int depth = 0;
@@ -233,17 +119,9 @@ private:
     void visit_subscript(Node index) {
         const facts::Value& value = facts_->value(index);
         require(value.is(ValueKind::Number) || value.is(ValueKind::Unknown) || value.is_tensor());
-        computes_with_tensors_ = computes_with_tensors_ || value.is(ValueKind::Unknown);
+        copies_.computes_with_tensors |= value.is(ValueKind::Unknown);
         require(is_worth_a_copy(loop_, index));
         visit(index);
-    }
-
-    /// `+=` on a view would change the tensor.
-    void note_view(Node variable) {
-        require(std::ranges::none_of(loop_.subtree(), [&](Node node) {
-            return node.is(Kind::Assign) && node.op() != Op::None && node.target().text() == variable.text();
-        }));
-        views_.push_back(variable);
     }
 
     void visit_iterable(Node iterable, Node pattern) {
@@ -257,12 +135,12 @@ private:
         }
         if (!is_tensor(iterable)) return visit(iterable);
         require(pattern.is(Kind::Name));
-        Copy& copy = copy_of(iterable, 1);
+        Copy& copy = copies_.of(iterable, 1);
         copy.is_read = true;
-        iterated_[pattern.id().index] = iterable;
-        note_view(pattern);
-        computes_with_tensors_ = computes_with_tensors_ ||
-                                 !std::ranges::all_of(facts_->uses(pattern), [&](Node use) { return is_read(use); });
+        copies_.note_iteration(pattern, iterable);
+        copies_.note_view(pattern);
+        copies_.computes_with_tensors |=
+            !std::ranges::all_of(facts_->uses(pattern), [&](Node use) { return is_read(use); });
         changes_.push_back(replace(iterable, copy.list));
     }
 
@@ -347,7 +225,7 @@ private:
         const std::string text(node.text());
         if (facts::is_target(node) && facts_->value(node).is_tensor()) {
             require(node.is(Kind::Name));
-            assigned_tensors_[text].push_back(node);
+            copies_.note_assigned_tensor(node);
         }
         if (facts::is_target(node) && node.parent().op() == Op::None) return;
         if (facts::is_target(node) && !node.parent().is(Kind::Assign)) return;
@@ -364,12 +242,12 @@ private:
         if (is_local && std::ranges::all_of(outside, is_number)) return;
         const Known known = surroundings_.describe(node);
         require(facts_->targets(node).empty() && !facts_->value(node).is(ValueKind::Module));
-        computes_with_tensors_ = computes_with_tensors_ || known.type.sort == nest::Sort::Unknown;
+        copies_.computes_with_tensors |= known.type.sort == nest::Sort::Unknown;
         if (!is_tensor(node)) return require(!facts_->store().holds_device_data(facts_->value(node)));
         // A single element that comes into the loop. It may be a view, which `+=` would change.
         require(!facts::is_target(node) || (outside.size() == 1 && nest::is_unshared(*facts_, loop_, node)));
-        Copy& copy = copy_of(node, 0);
-        computes_with_tensors_ = true;
+        Copy& copy = copies_.of(node, 0);
+        copies_.computes_with_tensors = true;
         if (copy.list != text) changes_.push_back(replace(node, copy.list));
     }
 
@@ -389,7 +267,7 @@ private:
             return;
         case Kind::Jump:
             require(node.op() != Op::Raise);
-            returns_ = returns_ || node.op() == Op::Return;
+            copies_.returns |= node.op() == Op::Return;
             return visit_handed_on(node.value());
         case Kind::Yield: require(node.has(ir::Flag::Synthetic)); return visit_handed_on(node.value());
         case Kind::Collection:
@@ -431,18 +309,10 @@ private:
     Node loop_;
     nest::Surroundings surroundings_;
     Script script_;
-    std::map<std::string, Copy> copies_;
-    std::map<std::string, std::vector<Node>> assigned_tensors_;
-    std::vector<Node> views_;                 ///< Variables that are given an element as it is.
-    std::map<std::uint32_t, Node> iterated_;  ///< The tensor that each variable of a loop runs over.
-    std::vector<std::string> checks_;
-    Lines before_;
-    Lines after_;
+    HostCopies copies_;
     std::vector<Change> changes_;
     bool uses_arrays_;  ///< NumPy arrays, unlike lists, take the same arithmetic whatever their rank.
-    bool computes_with_tensors_ = false;
     bool hands_on_unknown_ = false;
-    bool returns_ = false;
 };
 
 }  // namespace

@@ -138,7 +138,11 @@ private:
 
     // The grammar takes `*` before only some operands. Any other is shown as `~`, which lowering turns back.
     bool parses(ir::Span span) {
-        if (parses_alone(shown(span))) return true;
+        // Before a name, it may be that of a target, where `~` is wrong.
+        return parses_alone(shown(span)) || parses_without_stars(span, false) || parses_without_stars(span, true);
+    }
+
+    bool parses_without_stars(ir::Span span, bool before_names) {
         bool changed = false;
         char before = ',';
         for (std::uint32_t at = span.begin; at < span.end; ++at) {
@@ -147,7 +151,8 @@ private:
             const bool starts_operand = std::string_view(",[(=").find(before) != std::string_view::npos ||
                                         earlier.ends_with("return ") || earlier.ends_with("yield ") ||
                                         earlier.ends_with(" in ");
-            if (c == '*' && starts_operand && result_.text[at + 1] != '*') {
+            if (c == '*' && starts_operand && result_.text[at + 1] != '*' &&
+                (before_names || !is_word_byte(result_.text[at + 1]))) {
                 c = '~';
                 changed = true;
             }

@@ -40,7 +40,9 @@ Names::Names(const Index& index) : index_(&index), modules_(index), exports_(ind
 
 Modules::ModuleId Names::module(const Unit& importer, ir::Symbol dotted) {
     const auto [entry, is_new] = known_modules_.try_emplace(importer.id.index, dotted.number());
-    if (is_new) entry = modules_.find(importer, dotted.str());
+    // The tables say more of these than their source does, where a project holds a copy of it.
+    if (is_new && !library::lists("torch numpy cupy", dotted.str().substr(0, dotted.str().find('.'))))
+        entry = modules_.find(importer, dotted.str());
     return entry;
 }
 

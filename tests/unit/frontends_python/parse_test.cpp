@@ -54,8 +54,8 @@ TEST(Python, RecentSyntaxIsAccepted) {
     for (const char* text :
          {"def f[T = int, *Ts = *tuple[int]](x: T): pass", "type A[T = int] = list[T]", "class C[**P = [int]](B): pass",
           "x = f'{'a' + f'{b!r:>{w}}'}'", "try: a\nexcept* E: b", "y = x[*(1, 2)]", "for v in *[1], *b: pass",
-          "match p:\n  case P(x=0, y=[a, *r]) if a: pass\n  case _: pass", "x = (a +\n b)\nif x:\n    y = (a.\n  b)",
-          "x = f'''{\n a # note\n}'''"}) {
+          "a, *b = c, *[]", "match p:\n  case P(x=0, y=[a, *r]) if a: pass\n  case _: pass",
+          "x = (a +\n b)\nif x:\n    y = (a.\n  b)", "x = f'''{\n a # note\n}'''"}) {
         EXPECT_TRUE(tree_of(text).problems.empty()) << text;
     }
 }
