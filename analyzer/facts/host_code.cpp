@@ -45,7 +45,8 @@ bool is_host_script(const Facts& facts) {
         const auto is_model = [&](Node part) { return facts.value(part).is(ValueKind::Module); };
         if (effects.has(Effect::RunsModel) || std::ranges::any_of(node.arguments(), is_model))
             return effects.has(Effect::Upload);
-        return effects.has({Effect::Upload, Effect::Launch}) && !facts.targets(node).empty() && is_on_device(node);
+        return effects.has({Effect::Upload, Effect::Launch}) && !facts.targets(node).empty() && is_on_device(node) &&
+               !value.has(Trait::MaybeNumber);
     };
     return !facts.program().effects.has(Effect::DefaultDevice) &&
            std::ranges::none_of(facts.tree().root().subtree(), reaches_device);
