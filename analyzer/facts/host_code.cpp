@@ -29,6 +29,19 @@ bool postprocesses_on_host(Node node) {
            method.enclosing(Kind::Class).bases()[0].name().str().ends_with("Pipeline");
 }
 
+/// `device = torch.device("cpu")`, in a function that takes nothing and names no other.
+bool chooses_the_cpu(const Facts& facts, Node function) {
+    const auto is_device = [&](Node node) { return facts.value(node).is(ValueKind::Device); };
+    const auto is_other = [&](Node node) {
+        return node.name() == "cuda" || (is_device(node) && facts.value(node).places != Places(Place::Host));
+    };
+    const auto chooses = [&](Node statement) {
+        return statement.target().name() == "device" && is_device(statement.value());
+    };
+    return function.parameters().empty() && std::ranges::any_of(function.body().children(), chooses) &&
+           std::ranges::none_of(function.subtree(), is_other);
+}
+
 /// A script that names no device, and calls nothing that puts a model or its data on one.
 bool is_host_script(const Facts& facts) {
     if (!facts.is_python() || !stands_alone(facts) || facts.summary().mentions_gpu) return false;
@@ -65,6 +78,7 @@ bool HostCode::holds(Node node) const {
     // A network that ends in a quick try of itself may still be imported by its name.
     const bool may_be_borrowed = facts_->sometimes(node, Context::Forward);
     return is_for_other_hardware_ || postprocesses_on_host(node) ||
+           chooses_the_cpu(*facts_, node.enclosing(Kind::Function)) ||
            (is_host_script_ && facts_->program().mentions_gpu && !may_be_borrowed);
 }
 

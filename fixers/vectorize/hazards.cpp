@@ -20,7 +20,9 @@ Seen seen_as(DType dtype) {
 /// The dtypes of the tensors that decide an expression's own. Subscripts and conditions do not.
 void collect_dtypes(Ref root, std::set<DType>& found, bool& is_uncalled) {
     walk(root, [&](Ref expr) {
-        if (is_number(expr->type.sort) || expr->type.sort == Sort::Other) return false;
+        // `x.max(dim=0).values` is reached through a pair.
+        if (expr->type.sort == Sort::Other) return expr->is(Form::Call) && expr->operation != nullptr;
+        if (is_number(expr->type.sort)) return false;
         const bool is_plain_factory = expr->operation != nullptr && expr->operation->batching == Batching::Factory &&
                                       expr->type.element.is_inexact;
         if (expr->type.element.dtype != DType::Unknown || is_plain_factory || expr->is(Form::Model) ||
@@ -123,6 +125,17 @@ bool shares_gradient_at_ties(Ref expr) {
            may_have_gradient(expr);
 }
 
+bool may_stray(Nest& nest, Ref expr) {
+    const auto may_be_negative = [&](Ref part) {
+        return part->is(Form::Outside) && !nest.surroundings->is_nonnegative(nest.pool.canonical(part));
+    };
+    const auto strays = [&](Ref subscript) {
+        return !subscript->varies() && subscript->is(Form::Binary, Op::Subtract) &&
+               std::ranges::any_of(subscript->parts, may_be_negative);
+    };
+    return expr->is(Form::Load) && std::ranges::any_of(expr->rest(1), strays);
+}
+
 bool may_be_narrow(Ref expr) {
     std::set<DType> found;
     bool is_uncalled = false;
@@ -201,6 +214,7 @@ bool needs_a_pass_of(Ref expr, Ref guard) {
 
 bool is_harmless(Nest& nest, Ref expr, Ref guard, bool keeps_gradient) {
     return !contains(expr, [&](Ref part) {
+        if (may_stray(nest, part) && !contains(guard, part)) return true;
         if (!part->varies()) return needs_a_pass_of(part, guard);
         if (part->is(Form::Load)) return !stays_in_range(nest, part, guard);
         if (is_division(part) && part->parts[1]->integer().value_or(0) == 0 && !contains(guard, part)) return true;

@@ -30,6 +30,10 @@ bool may_be_half(const nest::Nest& nest, nest::Ref expr);
 /// `x[2]` or `1 / (n - 1)` under `i > 1`.
 bool needs_a_pass_of(nest::Ref expr, nest::Ref guard);
 
+/// Whether it is a load whose subscript is the same in every pass, and may have left the tensor: `a[n - 1 - i, j]`,
+/// where `i` may be negative.
+bool may_stray(nest::Nest& nest, nest::Ref expr);
+
 /// Whether a tensor is seen to hold integers of fewer than 64 bits.
 bool may_be_narrow(nest::Ref expr);
 

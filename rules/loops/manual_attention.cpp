@@ -23,11 +23,21 @@ bool is_fallback(const Facts& facts, Node softmax) {
            std::ranges::any_of(scope.subtree(), [&](Node node) { return facts.does(node, Effect::FusedAttention); });
 }
 
-/// Attention between channels or to a few landmarks has a small matrix of weights to begin with.
-bool has_small_weights(const Attention& attention) {
+/// `q = self.query(x[:, :1])`
+bool has_one_query(const Facts& facts, Node scores) {
+    const auto takes_first = [](Node slice) {
+        return slice.is(Kind::Slice) && slice.child(0).integer().value_or(slice.child(0) ? 1 : 0) == 0 &&
+               slice.child(1).integer() == 1;
+    };
+    const Node queries = scores.is(Kind::Binary) ? scores.left() : facts.operand(scores, 0);
+    return std::ranges::any_of(facts.resolve(queries).subtree(), takes_first);
+}
+
+/// Attention between channels, to a few landmarks or from one token has a small matrix of weights to begin with.
+bool has_small_weights(const Facts& facts, const Attention& attention) {
     const Node type = attention.softmax.enclosing(Kind::Function).enclosing(Kind::Class);
     return facts::has_word(type.name().str(), "channel covariance xca") ||
-           facts::mentions(attention.scores, "landmark");
+           facts::mentions(attention.scores, "landmark") || has_one_query(facts, attention.scores);
 }
 
 /// The fused kernels cannot be exported everywhere, and have no forward-mode derivative.
@@ -50,7 +60,7 @@ void check_manual_attention(const Facts& facts, Report& report) {
     for (const Node call : facts.all(Kind::Call)) {
         const auto attention = attention_at(facts, call);
         if (!attention || facts.on_host(call) || facts.program().cpu_only() || is_fallback(facts, call) ||
-            has_small_weights(*attention))
+            has_small_weights(facts, *attention))
             continue;
         if (avoids_fusion(call) || is_demonstration(facts, call)) continue;
         // The fused kernels normalise over the last axis.

@@ -45,7 +45,8 @@ bool is_made_here(const Facts& facts, Node node, Node move, std::vector<Node>& f
     const bool computes = row != nullptr &&
                           (row->result == library::Result::Tensor || row->result == library::Result::Moved ||
                            row->result == library::Result::First) &&
-                          !row->tags.has(Tag::Copy) && !library::lists("fill_ random_", node.callee().name().str());
+                          !row->tags.has(Tag::Copy) &&
+                          !library::lists("fill_ random_ multinomial", node.callee().name().str());
     if (node.is(Kind::Index) && !is_made_here(facts, node.object(), move, factories, depth + 1)) return false;
     if (!computes && !node.is(Kind::Binary) && !node.is(Kind::Unary) && !node.is(Kind::Index) &&
         !node.is(Kind::Collection))

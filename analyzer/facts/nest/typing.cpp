@@ -244,7 +244,14 @@ Type type_of(const Expr& expr, Symbol fresh) {
             expr.parts[1]->integer().value_or(-1) < 0)
             return {Sort::Number};
         return apply(expr.op, part(0), part(1), fresh);
-    case Form::Select: return type_of_choice(part(1), part(2), fresh);
+    case Form::Select: {
+        Type chosen = type_of_choice(part(1), part(2), fresh);
+        // A switch takes one arm as it is, where `torch.where` would promote both.
+        if (!expr.parts[0]->varies() && part(1).is_tensor() && part(2).is_tensor() &&
+            !part(1).element.same(part(2).element))
+            chosen.element = {.symbol = fresh, .is_inexact = part(1).element.floating() && part(2).element.floating()};
+        return chosen;
+    }
     case Form::Read: return type_of_read(expr);
     case Form::Call: return type_of_call(expr, fresh);
     case Form::Attribute: return type_of_attribute(expr, fresh);

@@ -947,3 +947,41 @@ def inner_loop_has_no_passes(a: torch.Tensor, y: torch.Tensor, start):
 def check_inner_loop_has_no_passes():
     y = torch.randn(12, device=device)
     return [inner_loop_has_no_passes(torch.randn(12, m, device=device), y, start) for m, start in ((0, -1), (9, 0))]
+
+
+def narrow_values_of_a_pair(a: torch.Tensor):
+    n, m = a.shape
+    total = 0
+    for i in range(n):
+        total = total + a[i].mode().values
+    return total
+
+
+def check_narrow_values_of_a_pair():
+    return narrow_values_of_a_pair(torch.ones(12, 3, dtype=torch.int16, device=device))
+
+
+def switch_decides_the_dtype(x: torch.Tensor, y: torch.Tensor, c):
+    total = 0
+    for i in range(len(x)):
+        total = total + (torch.sqrt(x[i].abs() + 1) if c > 1 else y[i])
+    return total
+
+
+def check_switch_decides_the_dtype():
+    x = torch.ones(12, dtype=torch.int16, device=device)
+    return switch_decides_the_dtype(x, x, 0), switch_decides_the_dtype(x, x, 2)
+
+
+def row_that_no_pass_reads(a: torch.Tensor, w: torch.Tensor, i):
+    n, m = a.shape
+    out = torch.zeros(m, device=device)
+    for j in range(m):
+        if w[j] > 0:
+            out[j] += a[n - 1 - i, j] - 2
+    return out
+
+
+def check_row_that_no_pass_reads():
+    a = torch.rand(3, 12, device=device)
+    return row_that_no_pass_reads(a, a[0], 1), row_that_no_pass_reads(a, -a[0], -2)
