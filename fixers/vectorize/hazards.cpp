@@ -166,6 +166,12 @@ bool is_in_range(Nest& nest, Ref base, int dim, Ref subscript) {
            std::ranges::any_of(stop->parts, [&](Ref length) { return nest.pool.canonical(length) == size; });
 }
 
+bool is_tested(ir::Node node) {
+    const ir::Node user = node.parent();
+    if (user.condition() == node || user.is(ir::Kind::Unary, Op::Not)) return true;
+    return (user.is(ir::Kind::Binary, Op::And) || user.is(ir::Kind::Binary, Op::Or)) && is_tested(user);
+}
+
 bool has_switch(Ref guard) {
     const bool is_logical = guard->is(Form::Truth) || guard->is(Form::Unary, Op::Not) ||
                             guard->is(Form::Binary, Op::And) || guard->is(Form::Binary, Op::Or);
@@ -181,7 +187,7 @@ bool may_be_absent(const Nest& nest, Ref source) {
         const ir::Node user = node.parent();
         if (site.value == source && !site.is_conditional && (user.object() == node || user.iterable() == node))
             return false;
-        is_switched = is_switched || (user.condition() == node && has_switch(site.value));
+        is_switched = is_switched || (is_tested(node) && has_switch(site.value));
     }
     const auto is_stored = [&](const Store& store) { return access_of(store.target).base == source; };
     return is_switched && (source->known->from_callers || std::ranges::none_of(nest.stores, is_stored));
@@ -200,11 +206,11 @@ bool needs_a_pass_of(Ref expr, Ref guard) {
     if (expr->varies() || !(expr->is(Form::Load) || is_division(expr)) || !tests_counter(guard) ||
         contains(guard, expr))
         return false;
-    const auto is_tested = [&](Ref part) {
+    const auto is_in_guard = [&](Ref part) {
         return part->is(Form::Outside) && !part->type.is_tensor() && contains(guard, part);
     };
     const auto may_be_ruled_out = [&](Ref operand) {
-        if (contains(operand, is_tested)) return true;
+        if (contains(operand, is_in_guard)) return true;
         if (!expr->is(Form::Load)) return operand->is(Form::Binary, Op::Subtract);
         const std::int64_t position = operand->integer().value_or(0);
         return position > 0 || position < -1;

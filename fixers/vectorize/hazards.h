@@ -43,6 +43,9 @@ bool may_be_large(nest::Ref number);
 /// Whether a subscript surely lies within a dimension of a tensor, in every pass.
 bool is_in_range(nest::Nest& nest, nest::Ref base, int dim, nest::Ref subscript);
 
+/// Whether a node is a condition, or one part of it.
+bool is_tested(ir::Node node);
+
 /// Whether a guard, or one side of an `and` or `or` in it, is the same in every pass. Such a switch, as in
 /// `mask is not None`, may stand for any operand being there at all.
 bool has_switch(nest::Ref guard);

@@ -95,8 +95,8 @@ Lifted Lifter::lift(Ref expr) {
         script_->assumptions.insert(found->second);
     if (const auto found = nest_->needs_elements.find(expr); found != nest_->needs_elements.end())
         need_passes(found->second & ~expr->axes);
-    const auto is_tested = [&](Ref guard) { return contains(guard, expr); };
-    require(scope.guards.empty() || std::ranges::any_of(scope.guards, is_tested) ||
+    const auto computes_it = [&](Ref guard) { return contains(guard, expr); };
+    require(scope.guards.empty() || std::ranges::any_of(scope.guards, computes_it) ||
             !contains(expr, [&](Ref part) { return may_stray(*nest_, part); }));
     Lifted value = lift_form(expr);
     require(value.code.text.size() <= max_length);

@@ -55,12 +55,6 @@ void add_storage(Ref expr, std::set<Ref>& found) {
     for (const Ref part : expr->parts) add_storage(part, found);
 }
 
-bool is_tested(Node node) {
-    const Node user = node.parent();
-    if (user.condition() == node || user.is(Kind::Unary, Op::Not)) return true;
-    return (user.is(Kind::Binary, Op::And) || user.is(Kind::Binary, Op::Or)) && is_tested(user);
-}
-
 std::string last_name(Ref expr) {
     if (contains(expr, is_model)) return "output";
     const Refs all = sources(expr);

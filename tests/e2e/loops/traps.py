@@ -985,3 +985,16 @@ def row_that_no_pass_reads(a: torch.Tensor, w: torch.Tensor, i):
 def check_row_that_no_pass_reads():
     a = torch.rand(3, 12, device=device)
     return row_that_no_pass_reads(a, a[0], 1), row_that_no_pass_reads(a, -a[0], -2)
+
+
+def absent_tensor_has_no_length(y: torch.Tensor, bias, n):
+    count = 0
+    for i in range(n):
+        if bias is not None and y[0] * bias[i] > 0:
+            count += 1
+    return count
+
+
+def check_absent_tensor_has_no_length():
+    y = torch.randn(12, device=device)
+    return absent_tensor_has_no_length(y, y.flip(0), 12), absent_tensor_has_no_length(y, None, 12)
