@@ -70,7 +70,7 @@ PROTECTED = [
     ("c != 0", "(1 / c)"),
     ("c", "(i // c)"),
     ("m > 2", "a[i, 2]"),
-    ]
+]
 PROTECTED_BY_COUNTER = [
     ("i > 0", "(i / (n - 1))"),
     ("i > 0", "(2 / (n - 1))"),
@@ -121,7 +121,9 @@ class Nest:
         """A test, and a value that may be computed only where it holds."""
         test, operand = self.rng.choice(PROTECTED + PROTECTED_BY_COUNTER * self.counts)
         other = f"{self.element()} > 0"
-        test = self.pick(test, test, test, f"{test} and {other}", f"{other} and {test}", f"not (not ({test}) or {other})")
+        test = self.pick(
+            test, test, test, f"{test} and {other}", f"{other} and {test}", f"not (not ({test}) or {other})"
+        )
         return test, f"({self.element()} {self.pick('+', '*')} {operand})"
 
     def under_protection(self, target):
