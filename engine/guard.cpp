@@ -82,7 +82,8 @@ std::optional<Notice> guarded(const std::string& path, const std::function<void(
     // The jump abandons whatever the work has allocated. That is the price of going on with the other files.
     sigjmp_buf here;
     sigjmp_buf* const outer = recovery;
-    if (sigsetjmp(here, 0) != 0) {
+    // The signal mask is saved too, since a sanitizer runs the handler with all signals blocked.
+    if (sigsetjmp(here, 1) != 0) {
         recovery = outer;
         return internal_error(path, "a crash");
     }
