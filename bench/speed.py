@@ -54,6 +54,22 @@ def bare_parse(folder: Path) -> Cost:
     return Cost(time.process_time() - start)
 
 
+Work = Callable[[], Cost]
+
+
+def least(works: Sequence[Work], runs: int) -> list[Cost]:
+    """Runs them in turn, so that a machine whose speed drifts treats them alike."""
+    rounds = [[work() for work in works] for _ in range(runs)]
+    return [
+        Cost(min(costs).cpu, min(cost.wall for cost in costs), max(cost.megabytes for cost in costs))
+        for costs in zip(*rounds)
+    ]
+
+
+def peer(folder: Path) -> Work:
+    return lambda: measure([ruff.find_ruff_bin(), "check", "--no-cache", "--isolated"], folder)
+
+
 def download(name: str, into: Path) -> Path:
     pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
     subprocess.run([*pip, "--dest", str(into), f"{name}=={PACKAGES[name]}"], check=True)
@@ -89,56 +105,49 @@ class Bench:
     def __init__(self, program: Path, scratch: Path, runs: int) -> None:
         self.program, self.scratch, self.runs = program, scratch, runs
 
-    def checker(self, folder: Path, *arguments: str, edit: Path | None = None, runs: int = 0) -> Cost:
-        command = [str(self.program), "analyze", "--cache-dir", str(self.scratch / "cache"), *arguments]
-        costs = []
-        for run in range(runs or self.runs):
+    def checker(self, folder: Path, *arguments: str, edit: Path | None = None) -> Work:
+        def work() -> Cost:
             if edit:
-                edit.write_text(edit.read_text() + f"edited = {run}\n")
-            costs.append(measure(command, folder))
-        return Cost(min(costs).cpu, min(cost.wall for cost in costs), max(cost.megabytes for cost in costs))
+                edit.write_text(edit.read_text() + f"edited = {time.time_ns()}\n")
+            return measure([self.program, "analyze", "--cache-dir", self.scratch / "cache", *arguments], folder)
 
-    def ruff(self, folder: Path) -> Cost:
-        return min(
-            measure([ruff.find_ruff_bin(), "check", "--no-cache", "--isolated"], folder) for _ in range(self.runs)
-        )
+        return work
 
     def package(self, name: str, edited: str, runs: int) -> None:
         folder = download(name, self.scratch)
-        peer = self.ruff(folder)
-        row(f"{name}: ruff, no cache", peer, peer)
-        row(f"{name}: bare tree-sitter parse", min(bare_parse(folder) for _ in range(runs)), peer)
-        for jobs in "12":
-            row(f"{name}: `--no-cache --jobs {jobs}`", self.checker(folder, "--no-cache", "-j", jobs, runs=runs), peer)
-        self.checker(folder, runs=1)
-        row(f"{name}: cached, nothing changed", self.checker(folder), peer)
-        row(f"{name}: one file, cached, nothing changed", self.checker(folder, edited), peer)
-        row(
-            f"{name}: one file, cached, just changed",
-            self.checker(folder, edited, edit=folder / edited, runs=runs),
-            peer,
-        )
-        row(f"{name}: cached, one file changed", self.checker(folder, edit=folder / edited, runs=runs), peer)
+        self.checker(folder)()
+        works = {
+            "ruff, no cache": peer(folder),
+            "bare tree-sitter parse": lambda: bare_parse(folder),
+            "`--no-cache --jobs 1`": self.checker(folder, "--no-cache", "-j", "1"),
+            "`--no-cache --jobs 2`": self.checker(folder, "--no-cache", "-j", "2"),
+            "cached, nothing changed": self.checker(folder),
+            "one file, cached, nothing changed": self.checker(folder, edited),
+            "one file, cached, just changed": self.checker(folder, edited, edit=folder / edited),
+            "cached, one file changed": self.checker(folder, edit=folder / edited),
+        }
+        costs = least(list(works.values()), runs)
+        for what, cost in zip(works, costs):
+            row(f"{name}: {what}", cost, costs[0])
 
     def small_file(self) -> None:
-        folder = self.project([repeated(LOOP + STEP.replace(".item()", ".detach()"), 33)])
-        peer = self.ruff(folder)
-        row("One 200-line file: ruff", peer, peer)
-        row("One 200-line file", self.checker(folder), peer)
+        folder = self.project("small", [repeated(LOOP + STEP.replace(".item()", ".detach()"), 33)])
+        theirs, ours = least([peer(folder), self.checker(folder)], self.runs)
+        row("One 200-line file: ruff", theirs, theirs)
+        row("One 200-line file", ours, theirs)
 
     def growth(self) -> None:
         print("\n| Ten times the | From | CPU time | Memory |\n|---|---|---|---|")
         for name, (make, size) in GROWTH.items():
-            small, large = (
-                self.checker(self.project(make(count)), "--no-cache", "--statistics") for count in (size, 10 * size)
-            )
+            folders = [self.project("small", make(size)), self.project("large", make(10 * size))]
+            small, large = least([self.checker(each, "--no-cache", "--statistics") for each in folders], self.runs)
             print(
                 f"| {name} | {size} | {large.cpu / small.cpu:.1f}x | {large.megabytes / small.megabytes:.1f}x |",
                 flush=True,
             )
 
-    def project(self, texts: list[str]) -> Path:
-        folder = self.scratch / "generated"
+    def project(self, name: str, texts: list[str]) -> Path:
+        folder = self.scratch / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         for number, text in enumerate(texts):
@@ -146,9 +155,9 @@ class Bench:
         return folder
 
 
-def row(name: str, cost: Cost, peer: Cost) -> None:
+def row(name: str, cost: Cost, theirs: Cost) -> None:
     process = f"{cost.wall:.3f} | {cost.megabytes:.0f}" if cost.wall else " | "
-    print(f"| {name} | {cost.cpu:.3f} | {cost.cpu / peer.cpu:.2f}x | {process} |", flush=True)
+    print(f"| {name} | {cost.cpu:.3f} | {cost.cpu / theirs.cpu:.2f}x | {process} |", flush=True)
 
 
 def main() -> None:

@@ -175,10 +175,11 @@ bool delivers_output(const Facts& facts, const HostRead& read, const std::vector
     const Node loop = read.node.enclosing(Kind::Loop);
     const facts::Effects here = facts.effects(loop ? loop.body() : function);
     const bool infers = here.has({Effect::RunsModel, Effect::Inference});
-    const bool generates = here.has(Effect::Generate) || std::ranges::any_of(loop.body().subtree(), [](Node call) {
-                               return call.callee().name() == "generate";
-                           });
-    if (facts.heat(read.node) != Heat::Step && (!infers || (loop && !(read.bulk && generates)))) return false;
+    const auto generates = [&] {
+        return here.has(Effect::Generate) ||
+               std::ranges::any_of(loop.body().subtree(), [](Node call) { return call.callee().name() == "generate"; });
+    };
+    if (facts.heat(read.node) != Heat::Step && (!infers || (loop && !(read.bulk && generates())))) return false;
     if (facts.always(read.node, Context::Request)) return true;
     if (here.has(Effect::Backward) || facts.sometimes(read.node, Context::Forward)) return false;
     if (read.bulk)
