@@ -42,9 +42,10 @@ bool chooses_the_cpu(const Facts& facts, Node function) {
            std::ranges::none_of(function.subtree(), is_other);
 }
 
-/// A script that names no device, and calls nothing that puts a model or its data on one.
+/// In a project that uses a GPU, a script that names no device and calls nothing that puts a model or its data on one.
 bool is_host_script(const Facts& facts) {
     if (!facts.is_python() || !stands_alone(facts) || facts.summary().mentions_gpu) return false;
+    if (!facts.program().mentions_gpu || facts.program().effects.has(Effect::DefaultDevice)) return false;
     const auto reaches_device = [&](Node node) {
         const Value& value = facts.value(node);
         if (value.is(ValueKind::Module)) return value.places.has(Place::Device);
@@ -61,8 +62,7 @@ bool is_host_script(const Facts& facts) {
         return effects.has({Effect::Upload, Effect::Launch}) && !facts.targets(node).empty() && is_on_device(node) &&
                !value.has(Trait::MaybeNumber);
     };
-    return !facts.program().effects.has(Effect::DefaultDevice) &&
-           std::ranges::none_of(facts.tree().root().subtree(), reaches_device);
+    return std::ranges::none_of(facts.tree().root().subtree(), reaches_device);
 }
 
 }  // namespace
@@ -76,10 +76,9 @@ HostCode::HostCode(const Facts& facts)
 
 bool HostCode::holds(Node node) const {
     // A network that ends in a quick try of itself may still be imported by its name.
-    const bool may_be_borrowed = facts_->sometimes(node, Context::Forward);
-    return is_for_other_hardware_ || postprocesses_on_host(node) ||
-           chooses_the_cpu(*facts_, node.enclosing(Kind::Function)) ||
-           (is_host_script_ && facts_->program().mentions_gpu && !may_be_borrowed);
+    const bool is_run_only_here = is_host_script_ && !facts_->sometimes(node, Context::Forward);
+    return is_for_other_hardware_ || is_run_only_here || postprocesses_on_host(node) ||
+           chooses_the_cpu(*facts_, node.enclosing(Kind::Function));
 }
 
 }  // namespace gpucheck::facts

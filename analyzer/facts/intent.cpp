@@ -68,10 +68,11 @@ bool is_one_off(const Facts& facts, Node node) {
     const bool shows = (name.starts_with("log_") && has_word(name, "validation image sample prediction")) ||
                        has_word(name, "debug diagnose") || has_word(file_name(facts), "visualizer visualiser");
     // Under `if debug:` or `if step == 0:`, a loop that prints is there to be looked at.
-    const bool is_diagnostic = node.is(Kind::Loop) && facts.effects(node).has(Effect::Output) &&
-                               facts.guard(node.parent()) != Guard::None && !facts.effects(node).has(Effect::RunsModel);
-    return converts_model(facts, node) || is_diagnostic ||
-           (shows && facts.is_python() && !facts.is_hot(function.body()));
+    if (node.is(Kind::Loop) && facts.guard(node.parent()) != Guard::None) {
+        const Effects effects = facts.effects(node);
+        if (effects.has(Effect::Output) && !effects.has(Effect::RunsModel)) return true;
+    }
+    return converts_model(facts, node) || (shows && facts.is_python() && !facts.is_hot(function.body()));
 }
 
 bool is_reference_implementation(Node node) {

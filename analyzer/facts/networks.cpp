@@ -102,13 +102,14 @@ std::int64_t weights_made_by(const Linked& linked, TermRef term) {
     // A recurrent or attention layer holds several square matrices, and its second argument may count heads.
     const std::string_view name = linked.terms[term.index].api.str();
     const bool is_recurrent = has_word(name, "lstm gru rnn");
-    const std::int64_t width = is_recurrent ? outputs.value_or(widest) : widest;
+    const std::int64_t fan_in = inputs.value_or(widest);
+    const std::int64_t fan_out = outputs.value_or(widest);
+    const std::int64_t width = is_recurrent ? fan_out : widest;
     if (!row->tags.has({Tag::Linear, Tag::Convolution})) return width * width * 8;
-    const auto side = [&](std::optional<std::int64_t> size) { return size.value_or(widest); };
     // A convolution uses each weight at every position.
-    if (!row->tags.has(Tag::Linear)) return side(inputs) * side(outputs) * (name.ends_with("3d") ? 1024 : 64);
+    if (!row->tags.has(Tag::Linear)) return fan_in * fan_out * (name.ends_with("3d") ? 1024 : 64);
     // A layer that reads flattened features is long, but too thin to fill the tensor cores.
-    return std::min(side(inputs), 16 * side(outputs)) * side(outputs);
+    return std::min(fan_in, 16 * fan_out) * fan_out;
 }
 
 Network network_run_by(const Facts& facts, ir::Node node) {

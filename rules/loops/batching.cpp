@@ -172,12 +172,13 @@ private:
 
     /// `self.layers[i](x[i])`
     bool has_own_weights() const {
+        const auto is_chosen_here = [&](Node definition) {
+            return definition.parent().is(Kind::Assign) && loop_.body().contains(definition) &&
+                   definition.enclosing(Kind::Loop) != work_.enclosing(Kind::Loop);
+        };
+        if (loop_.body().contains(work_) && std::ranges::any_of(facts_->definitions(work_.callee()), is_chosen_here))
+            return true;
         return in_body([&](Node call) {
-            const auto is_chosen_here = [&](Node definition) {
-                return definition.parent().is(Kind::Assign) && loop_.body().contains(definition) &&
-                       definition.enclosing(Kind::Loop) != call.enclosing(Kind::Loop);
-            };
-            if (call == work_ && std::ranges::any_of(facts_->definitions(call.callee()), is_chosen_here)) return true;
             if (!call.is(Kind::Call) || !varies(call.callee())) return false;
             const Node receiver = call.callee().is(Kind::Member) ? call.callee().object() : call.callee();
             const Value& own = facts_->value(receiver);
@@ -257,9 +258,10 @@ private:
 
     /// Some operations take one item only.
     bool has_no_batched_form() const {
+        if (runs_model_) return false;
         // So does a helper that seeds a generator with its item.
-        if (!runs_model_ && facts::mentions(facts_->callee(work_).function.body(), "seed")) return true;
-        return !runs_model_ && in_body([](Node call) {
+        if (facts::mentions(facts_->callee(work_).function.body(), "seed")) return true;
+        return in_body([](Node call) {
             return call.callee().name() == "embedding_bag" || facts::has_word(call.callee().name().str(), "histc");
         });
     }

@@ -46,7 +46,7 @@ bool has_own_tensor(const Facts& facts, const ItemLoop& items, Node tensor) {
                    return facts.is(call, Tag::Factory) && items.passes().varies(call.positional(0));
                });
     };
-    return items.is_ragged() && std::ranges::any_of(facts.definitions(tensor), is_made_here);
+    return std::ranges::any_of(facts.definitions(tensor), is_made_here) && items.is_ragged();
 }
 
 void check_loop(const Facts& facts, Node loop, Report& report) {
