@@ -1,9 +1,9 @@
 // Definitions and uses of local variables.
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "analyzer/facts/facts.h"
+#include "analyzer/ir/number_map.h"
 
 namespace gpucheck::facts {
 
@@ -21,16 +21,19 @@ bool is_augmented_target(Node name) {
 
 /// The Bind terms that reach a read. `changed` is set if the value may have been changed in place on the way.
 std::vector<TermId> Facts::bindings(TermId read, bool& changed) const {
+    const auto binds = [](const Term& term) { return term.kind == TermKind::Bind && term.op != Op::Is; };
+    if (!read || summary().terms[read.index].kind == TermKind::Variable) return {};
+    if (binds(summary().terms[read.index])) return {read};
     std::vector<TermId> found;
     std::vector<TermId> waiting{read};
-    std::unordered_set<std::uint32_t> seen;
+    ir::NumberMap<bool> seen;
     while (!waiting.empty()) {
         const TermId id = waiting.back();
         waiting.pop_back();
-        if (!id || !seen.insert(id.index).second) continue;
+        if (!id || !seen.try_emplace(id.index).second) continue;
         const Term& term = summary().terms[id.index];
         const std::span<const TermId> operands = summary().operands_of(term);
-        if (term.kind == TermKind::Bind && term.op != Op::Is) {
+        if (binds(term)) {
             found.push_back(id);
         } else if (term.kind == TermKind::Merge) {
             waiting.insert(waiting.end(), operands.begin(), operands.end());

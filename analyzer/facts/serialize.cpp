@@ -155,10 +155,12 @@ private:
 
     template <Bulk Item>
     void get(std::vector<Item>& items) {
-        items.resize(count(sizeof(Item)));
-        raw(items.data(), items.size() * sizeof(Item));
-        if constexpr (Named<Item>) {
-            for (Item& item : items) item.name = name_at(item.name.number());
+        const std::string_view bytes = take(count(sizeof(Item)) * sizeof(Item));
+        items.reserve(bytes.size() / sizeof(Item));
+        for (std::size_t at = 0; at < bytes.size(); at += sizeof(Item)) {
+            Item& item = items.emplace_back();
+            std::memcpy(&item, &bytes[at], sizeof item);
+            if constexpr (Named<Item>) item.name = name_at(item.name.number());
         }
     }
 

@@ -6,6 +6,12 @@
 namespace gpucheck::ir {
 
 Source::Source(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)), line_starts_{0} {
+    // Few files have a carriage return, and a search for one character is far quicker than a look at each.
+    if (text_.find('\r') == std::string::npos) {
+        for (std::size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1))
+            line_starts_.push_back(static_cast<std::uint32_t>(at + 1));
+        return;
+    }
     const char* const bytes = text_.c_str();
     for (std::uint32_t i = 0; i < text_.size(); ++i) {
         if (bytes[i] == '\n' || (bytes[i] == '\r' && bytes[i + 1] != '\n')) line_starts_.push_back(i + 1);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <cstring>
 
 namespace gpucheck::ir {
 
@@ -33,6 +35,13 @@ void append_utf8(std::string& text, char32_t code) {
 
 bool is_utf8(std::string_view text) {
     for (std::size_t at = 0; at < text.size();) {
+        if (std::uint64_t word = 0; at + sizeof word <= text.size()) {
+            std::memcpy(&word, &text[at], sizeof word);
+            if ((word & 0x8080808080808080U) == 0) {
+                at += sizeof word;
+                continue;
+            }
+        }
         if (static_cast<unsigned char>(text[at]) < 0x80) {
             ++at;
             continue;

@@ -57,9 +57,8 @@ private:
     }
 
     /// Numbers carry neither history nor data that is worth uploading.
-    bool blocks(TermRef term) const {
+    bool blocks(TermRef term, const Term& own) const {
         const Value& value = linked_->value(term);
-        const TermKind kind = linked_->index[term].kind;
         const bool plain =
             value.kind > ValueKind::Nothing && value.kind < ValueKind::Tensor && !value.has(Trait::Uncertain);
         if (plain || value.is(ValueKind::Shape) || value.is(ValueKind::Device) || value.is(ValueKind::DType) ||
@@ -69,15 +68,16 @@ private:
             return value.on_device() || value.is(ValueKind::Module) ||
                    linked_->terms[term.index].effects.has(Effect::HostOnly);
         const library::Api* const row = linked_->api(term);
-        const bool compares = kind == TermKind::Binary && ir::is_comparison(linked_->index[term].op);
+        const bool compares = own.kind == TermKind::Binary && ir::is_comparison(own.op);
         return compares || value.is(ValueKind::Array) ||
                (row != nullptr && (row->tags.has(Tag::Detach) || row->result == library::Result::HostData));
     }
 
     void expand(TermRef term, bool may_ascend) {
-        if (blocks(term)) return;
         const Unit& unit = linked_->index.unit(term);
-        for (const TermId operand : unit.operands(linked_->index[term])) reach(unit.ref(operand), may_ascend);
+        const Term& own = unit.term(TermId(term.index - unit.first_term));
+        if (blocks(term, own)) return;
+        for (const TermId operand : unit.operands(own)) reach(unit.ref(operand), may_ascend);
         for (const SlotId id : reads_->of(term)) {
             const Slots::Slot& slot = linked_->slots[id];
             if ((slot.kind == SlotKind::Parameter && !may_ascend) || slots_[id.index]) continue;
@@ -144,6 +144,7 @@ void trace_fates(Linked& linked) {
                 term.kind == TermKind::Return ? linked.functions[linked.index.function_of(ref).index].hook : nullptr;
             if (hook != nullptr) effects |= hook->effects;
             const bool lost = loses_sight(linked, ref, term);
+            if (!lost && !effects.has({Effect::Backward, Effect::Upload})) continue;
             for (const TermId operand : unit.operands(term)) {
                 if (effects.has(Effect::Backward)) differentiated.from(unit.ref(operand));
                 if (effects.has(Effect::Upload)) uploaded.from(unit.ref(operand));

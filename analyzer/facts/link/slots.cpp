@@ -52,6 +52,7 @@ const Value& Slots::read(SlotId id, Reader reader) {
 
 void Slots::write(SlotId id, TermRef term, const Value& value) {
     Slot& slot = slots_[id.index];
+
     const std::size_t position =
         slot.writers.size() > few
             ? writer_positions_.try_emplace(term.index, id.index, slot.writers.size()).first
@@ -60,8 +61,10 @@ void Slots::write(SlotId id, TermRef term, const Value& value) {
         slot.writers.push_back({term, value});
         for (std::size_t at = 0; position == few && at <= few; ++at)
             writer_positions_.try_emplace(slot.writers[at].term.index, id.index, at);
-    } else if (std::exchange(slot.writers[position].value, value) == value) {
-        return;
+    } else {
+        if (slot.writers[position].value == value) return;
+        slot.writers[position].value = value;
+        if (position < slot.joined) slot.joined = 0;
     }
     if (!std::exchange(slot.stale, true)) (slot.writers.size() > few ? stale_crowded_ : stale_).push_back(id);
 }
@@ -75,8 +78,9 @@ bool Slots::settle(ValueStore& store, bool all, const std::function<void(const R
     for (const SlotId id : stale_) {
         Slot& slot = slots_[id.index];
         slot.stale = false;
-        Value joined = make(ValueKind::Unset);
-        for (const Writer& writer : slot.writers) joined = store.join(joined, writer.value);
+        Value joined = slot.joined == 0 ? make(ValueKind::Unset) : slot.value;
+        for (; slot.joined < slot.writers.size(); ++slot.joined)
+            joined = store.join(joined, slot.writers[slot.joined].value);
         if (std::exchange(slot.value, joined) == joined) continue;
         changed = true;
         for (const Reader& reader : slot.readers) wake(reader);

@@ -29,6 +29,7 @@ public:
     struct Slot {
         SlotKind kind = SlotKind::Variable;
         bool stale = false;
+        std::uint32_t joined = 0;  ///< So many of the first writers are in `value`, and have not changed since.
         Value value = make(ValueKind::Unset);
         std::vector<Writer> writers;
         std::vector<Reader> readers;

@@ -1,6 +1,7 @@
 // Calls of the project's functions, of networks, and of what cannot be seen.
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "analyzer/facts/naming.h"
@@ -25,6 +26,11 @@ bool sounds_like_a_model(ir::Symbol name) {
                     "model net network module encoder decoder generator discriminator policy critic actor backbone "
                     "classifier unet vae teacher student transformer") &&
            !sounds_like_upkeep(name);
+}
+
+const Argument* named(const Arguments& arguments, ir::Symbol name) {
+    const auto found = std::ranges::find(arguments.keywords, name, &Argument::keyword);
+    return found == arguments.keywords.end() ? nullptr : &*found;
 }
 
 bool accepts(const Function& function, std::size_t count) {
@@ -55,8 +61,12 @@ const Value* Arguments::either(std::size_t position, std::string_view name) cons
 
 Arguments Evaluator::arguments_of(const Term& term) const {
     Arguments arguments;
-    arguments.positional.reserve(term.count);
-    for (const TermId id : unit_.operands(term).subspan(1)) {
+    const std::span<const TermId> given = unit_.operands(term).subspan(1);
+    const auto keywords = static_cast<std::size_t>(
+        std::ranges::count_if(given, [&](TermId id) { return id && unit_.term(id).kind == TermKind::Keyword; }));
+    arguments.positional.reserve(term.count - keywords);
+    arguments.keywords.reserve(keywords);
+    for (const TermId id : given) {
         const TermKind kind = id ? unit_.term(id).kind : TermKind::Unknown;
         const Value& passed = value(id);
         if (kind == TermKind::Keyword) {
@@ -80,9 +90,9 @@ Value Evaluator::method(const Term& term) {
     const Value receiver = value(receiver_term);
     Arguments arguments = arguments_of(term);
     if (receiver.is(ValueKind::Class) && term.name == "apply" &&
-        linked_.classes.method(ClassRef(receiver.definition), ir::Symbol("forward"))) {
+        linked_.classes.method(ClassRef(receiver.definition), special().forward)) {
         arguments.positional.insert(arguments.positional.begin(), Argument());
-        return call_function(linked_.classes.method(ClassRef(receiver.definition), ir::Symbol("forward")), nullptr,
+        return call_function(linked_.classes.method(ClassRef(receiver.definition), special().forward), nullptr,
                              arguments);
     }
     if (receiver.is(ValueKind::Namespace) || receiver.is(ValueKind::Api) || receiver.is(ValueKind::Class)) {
@@ -96,7 +106,7 @@ Value Evaluator::method(const Term& term) {
     const bool is_attribute = receiver.instance_of() && !linked_.classes.holders(receiver, term.name).empty();
     if (is_attribute || receiver.is(ValueKind::Settings))
         return call(attribute(receiver_term, receiver, term.name), arguments, term.name);
-    if (const auto own = call_special(receiver, term.name.str(), arguments)) return *own;
+    if (const auto own = call_special(receiver, term.name, arguments)) return *own;
 
     ir::Symbol qualified;
     const library::Api* row = Classes::library_member(receiver, term.name, &qualified);
@@ -166,10 +176,10 @@ Value Evaluator::call(const Value& callee, const Arguments& arguments, ir::Symbo
     }
     default: break;
     }
-    if (const auto own = call_special(callee, "__call__", arguments)) return *own;
+    if (const auto own = call_special(callee, special().call, arguments)) return *own;
     if (callee.is(ValueKind::Module) || callee.is_tensor()) return call_module(callee, arguments);
     ir::Symbol qualified;
-    if (const library::Api* const row = Classes::library_member(callee, ir::Symbol("__call__"), &qualified))
+    if (const library::Api* const row = Classes::library_member(callee, special().call, &qualified))
         return call_library(*row, qualified, arguments);
     return call_unknown(callee, arguments, name);
 }
@@ -186,25 +196,24 @@ Value Evaluator::call_function(FunctionRef target, const Value* receiver, const 
     if (std::ranges::find(targets_, target) == targets_.end()) targets_.push_back(target);
     // What tests pass says nothing about real use.
     const bool informs = !unit_.summary->is_test || home.summary->is_test;
-    std::vector<Value> passed;
+    std::array<const Value*, 16> passed{};  // Those that `follows` can name.
     std::size_t next = 0;
-    for (const Parameter& parameter : function.parameters) {
+    for (std::uint32_t at = 0; at < function.parameters.size(); ++at) {
+        const Parameter& parameter = function.parameters[at];
         const bool by_position = !parameter.flags.has({Flag::KeywordOnly, Flag::Variadic, Flag::Keywords});
-        const auto named = std::ranges::find(arguments.keywords, parameter.name, &Argument::keyword);
-        Argument given;
-        if (passed.empty() && has_receiver) {
-            given.value = *receiver;
-        } else if (by_position && next < arguments.positional.size()) {
-            given = arguments.positional[next++];
-        } else if (named != arguments.keywords.end()) {
-            given = *named;
-        } else if (arguments.splats.empty()) {
-            given.value = linked_.value(home.ref(parameter.fallback));
+        const Argument* given = nullptr;
+        const Value* held = receiver;
+        if (at > 0 || !has_receiver) {
+            given = by_position && next < arguments.positional.size() ? &arguments.positional[next++]
+                                                                      : named(arguments, parameter.name);
+            held = given != nullptr
+                       ? &given->value
+                       : &linked_.value(arguments.splats.empty() ? home.ref(parameter.fallback) : TermRef());
         }
         if (informs)
-            write(SlotKind::Parameter, target.index, static_cast<std::uint32_t>(passed.size()),
-                  given.term ? unit_.ref(given.term) : at_, given.value);
-        passed.push_back(given.value);
+            write(SlotKind::Parameter, target.index, at, given != nullptr && given->term ? unit_.ref(given->term) : at_,
+                  *held);
+        if (at < passed.size()) passed.at(at) = held;
     }
     const Value result = read(SlotKind::Result, target.index);
     const Value known = returned(result.is(ValueKind::Unset) ? Value() : result, passed);
@@ -216,7 +225,7 @@ Value Evaluator::call_function(FunctionRef target, const Value* receiver, const 
 }
 
 /// Narrows what a function may return to what it returns for these arguments.
-Value Evaluator::returned(Value result, const std::vector<Value>& passed) {
+Value Evaluator::returned(Value result, std::span<const Value* const> passed) {
     if (result.is_sequence() && store_.holds_device_data(result)) {
         std::vector<Value> items(store_.items(result).begin(), store_.items(result).end());
         for (Value& item : items) item = returned(item, passed);
@@ -227,12 +236,13 @@ Value Evaluator::returned(Value result, const std::vector<Value>& passed) {
     if (follows == 0 || !result.is_tensor()) return result;
     bool any_device = false;
     const Value* host = nullptr;
-    for (std::size_t at = 0; at < passed.size() && at < 16; ++at) {
+    for (std::size_t at = 0; at < passed.size() && passed[at] != nullptr; ++at) {
         if ((follows >> at & 1U) == 0) continue;
-        any_device = any_device || store_.holds_device_data(passed[at]) || passed[at].places.has(Place::Device);
-        if (passed[at].on_host() && passed[at].kind >= ValueKind::Tensor) host = &passed[at];
-        if (passed[at].on_device()) result.origin = passed[at].origin;
-        result.follows |= passed[at].follows;
+        const Value& given = *passed[at];
+        any_device = any_device || store_.holds_device_data(given) || given.places.has(Place::Device);
+        if (given.on_host() && given.kind >= ValueKind::Tensor) host = &given;
+        if (given.on_device()) result.origin = given.origin;
+        result.follows |= given.follows;
     }
     if (any_device || host == nullptr) return result;
     result.places = host->places;
@@ -243,7 +253,7 @@ Value Evaluator::returned(Value result, const std::vector<Value>& passed) {
 
 Value Evaluator::call_module(const Value& module, const Arguments& arguments) {
     Value generic = model_output(module, arguments);
-    const std::optional<Value> own = call_special(module, "forward", arguments);
+    const std::optional<Value> own = call_special(module, special().forward, arguments);
     if (!own || own->is(ValueKind::Unknown)) return generic;
     if (!own->is_tensor()) return *own;
     Value result = with(*own, generic.traits & Traits{Trait::Computed, Trait::Autocast});

@@ -101,7 +101,8 @@ Value Evaluator::batch_of(const Value& loader) {
 }
 
 Value Evaluator::element(const Value& iterable) {
-    for (const std::string_view name : {"__next__", "__iter__", "__getitem__"}) {
+    for (const ir::Symbol name : {special().next, special().iter, special().getitem}) {
+        if (!iterable.instance_of()) break;
         const std::optional<Value> own = call_special(
             iterable, name, name == "__getitem__" ? Arguments{.positional = {{{}, counter()}}} : Arguments());
         if (own) return name == "__iter__" ? store_.any_item(*own) : *own;
@@ -228,7 +229,7 @@ Value Evaluator::index(const Term& term) {
     if (object.is(ValueKind::Function)) return with(object, Trait::Chunked);
     if (object.is(ValueKind::Api) || object.is(ValueKind::Class)) return object.is(ValueKind::Class) ? object : Value();
     const Value key = operands.size() == 2 ? value(operands[1]) : Value();
-    if (const auto own = call_special(object, "__getitem__", {.positional = {{operands.back(), key}}})) return *own;
+    if (const auto own = call_special(object, special().getitem, {.positional = {{operands.back(), key}}})) return *own;
     // Only a tensor can be indexed by a tensor that has axes.
     if (object.is(ValueKind::Unknown) && key.on_device() && key.dtype == DType::Bool)
         note_usage(operands[0], Usage::Tensor);
@@ -329,7 +330,7 @@ Value Evaluator::container_result(const library::Api& row, const Arguments& argu
         return item;
     }
     case Result::Length: {
-        if (const auto own = call_special(first, "__len__"); own && own->has(Trait::Constant)) return *own;
+        if (const auto own = call_special(first, special().len); own && own->has(Trait::Constant)) return *own;
         return extent(same_size(store_.holding(make(ValueKind::Shape), {first}), first), 0);
     }
     case Result::Dict: {

@@ -34,6 +34,18 @@ struct Arguments {
     }
 };
 
+/// The methods that Python and PyTorch call on the code's behalf.
+struct SpecialNames {
+    ir::Symbol init{"__init__"};
+    ir::Symbol call{"__call__"};
+    ir::Symbol next{"__next__"};
+    ir::Symbol iter{"__iter__"};
+    ir::Symbol getitem{"__getitem__"};
+    ir::Symbol len{"__len__"};
+    ir::Symbol forward{"forward"};
+};
+const SpecialNames& special();
+
 /// How the code treats a value.
 enum class Usage : std::uint8_t { Tensor, OnHost, OnDevice };
 
@@ -76,7 +88,7 @@ private:
     void set_attribute(const Value& object, ir::Symbol name, TermId given, const Value& held);
     void set_fields(ClassRef type);
     Value construct(ClassRef type, const Arguments& arguments);
-    std::optional<Value> call_special(const Value& object, std::string_view name, const Arguments& arguments = {});
+    std::optional<Value> call_special(const Value& object, ir::Symbol name, const Arguments& arguments = {});
 
     // containers.cpp
     Value collection(const Term& term);
@@ -102,7 +114,7 @@ private:
     Value method(const Term& term);
     Value call(const Value& callee, const Arguments& arguments, ir::Symbol name);
     Value call_function(FunctionRef target, const Value* receiver, const Arguments& arguments);
-    Value returned(Value result, const std::vector<Value>& passed);
+    Value returned(Value result, std::span<const Value* const> passed);
     Value call_module(const Value& module, const Arguments& arguments);
     Value model_output(const Value& module, const Arguments& arguments);
     Value call_unknown(const Value& callee, const Arguments& arguments, ir::Symbol name);

@@ -6,6 +6,11 @@
 
 namespace gpucheck::facts {
 
+const SpecialNames& special() {
+    static const SpecialNames names;
+    return names;
+}
+
 Value Evaluator::instance_attribute(const Value& object, ir::Symbol name) {
     Value found = make(ValueKind::Unset);
     const std::vector<ClassRef> holders = linked_.classes.holders(object, name);
@@ -89,7 +94,7 @@ Value Evaluator::construct(ClassRef type, const Arguments& arguments) {
     if (instance.is(ValueKind::Module) && has_word(linked_.index[type].name.str(), "loss criterion"))
         instance.traits |= Trait::Loss;
     if (instance.is(ValueKind::Loader)) instance.origin = at_;
-    if (call_special(instance, "__init__", arguments)) return instance;
+    if (call_special(instance, special().init, arguments)) return instance;
     // A dataclass or an aggregate takes its fields in order.
     const std::vector<Field>& fields = linked_.index[type].fields;
     for (std::size_t at = 0; at < fields.size() && at < arguments.positional.size(); ++at)
@@ -99,10 +104,10 @@ Value Evaluator::construct(ClassRef type, const Arguments& arguments) {
 }
 
 /// Calls a method that the project defines, if the object has one of that name.
-std::optional<Value> Evaluator::call_special(const Value& object, std::string_view name, const Arguments& arguments) {
+std::optional<Value> Evaluator::call_special(const Value& object, ir::Symbol name, const Arguments& arguments) {
     if (!object.instance_of()) return std::nullopt;
     std::optional<Value> result;
-    for (const FunctionRef target : linked_.classes.dispatch(object, ir::Symbol(name))) {
+    for (const FunctionRef target : linked_.classes.dispatch(object, name)) {
         const Value one = call_function(target, &object, arguments);
         // An abstract method returns nothing that could blur its overrides.
         result = !result || result->is(ValueKind::Unknown) ? one : store_.join(*result, one);
