@@ -45,7 +45,7 @@ def fetch(pin: Pin, options: argparse.Namespace) -> Path:
         only_unpack = ("--no-deps", "--no-compile", "--only-binary=:all:", "--upgrade", "--target=.")
         run(sys.executable, "-m", "pip", "install", *only_unpack, wheel, folder=folder)
     else:
-        sources = ("*.py", "*.cu", "*.cuh", "*.cpp", "*.h", "*.hpp")
+        sources = ("*.py", "*.cu", "*.cuh", "*.cpp", "*.h", "*.hpp", "/*.toml", "/*.cfg", "/*.txt", "/environment.y*")
         url = f"{options.host}/{pin.repository}"
         run("git", "sparse-checkout", "set", "--no-cone", *sources, folder=folder)
         run("git", "fetch", "--quiet", "--depth=1", "--filter=blob:none", url, pin.commit, folder=folder)

@@ -134,8 +134,8 @@ void Cache::store_analysis(const Member& member, const Analysis& analysis) const
 
 std::string Cache::state_of(const Members& members, const facts::Settings& settings) const {
     if (folder_.empty()) return {};
-    std::string all = fmt::format("{}\n{}\n{}\n", describe(settings.torch), describe(settings.capability),
-                                  fmt::join(settings.hot_entry_points, "\n"));
+    std::string all = fmt::format("{}\n{}\n{}\n{}\n", describe(settings.torch), describe(settings.oldest_allowed),
+                                  describe(settings.capability), fmt::join(settings.hot_entry_points, "\n"));
     for (const auto& [path, member] : members) all += key_of(*member);
     return hash_of(all);
 }

@@ -11,11 +11,17 @@ Policy::Policy(std::shared_ptr<const Config> config, const Options& options, Bas
     if (options.use_baseline && !path.empty()) baseline_.merge(Baseline::read(path));
 }
 
+void Policy::read_requirements(const std::string& folder) {
+    if (!folder.empty() && !required_) required_ = find_torch_requirement(folder);
+}
+
 facts::Settings Policy::settings() const {
     facts::Settings settings = config_->settings;
     const facts::Settings& overrides = options_.overrides.settings;
     if (overrides.torch) settings.torch = overrides.torch;
     if (overrides.capability) settings.capability = overrides.capability;
+    if (required_ && !settings.torch)
+        (required_->is_pinned ? settings.torch : settings.oldest_allowed) = required_->oldest;
     return settings;
 }
 

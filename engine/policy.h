@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "engine/baseline.h"
 #include "engine/config.h"
 #include "engine/options.h"
+#include "engine/requirements.h"
 
 namespace gpucheck::engine {
 
@@ -14,6 +16,9 @@ class Policy {
 public:
     /// `known` adds to the baseline that the user has named. Throws UsageError.
     Policy(std::shared_ptr<const Config> config, const Options& options, Baseline known);
+
+    /// Takes the PyTorch version from the requirements in a folder, unless the user has named one.
+    void read_requirements(const std::string& folder);
 
     facts::Settings settings() const;
     bool enables(const findings::RuleInfo& rule, const std::string& path) const;
@@ -26,6 +31,7 @@ private:
     std::shared_ptr<const Config> config_;
     const Options& options_;
     Baseline baseline_;
+    std::optional<TorchRequirement> required_;
 };
 
 }  // namespace gpucheck::engine

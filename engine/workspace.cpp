@@ -22,6 +22,8 @@ findings::Results Workspace::for_each_project(const std::vector<std::string>& pa
     for (Scope& scope : discovery.scopes) {
         Members& remembered = projects_[scope.base];
         Policy policy(scope.config, options_, known_);
+        policy.read_requirements(scope.base);
+        policy.read_requirements(scope.repository);
         Project project(std::move(scope), std::move(policy), options_, overlay_, remembered);
         work(project);
         troubles.append({.notices = project.notices()});

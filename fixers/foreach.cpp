@@ -238,8 +238,7 @@ std::optional<findings::Fix> use_foreach(const Facts& facts, Node loop) {
         return std::ranges::any_of(facts.uses(name), [&](Node use) { return !loop.contains(use); });
     };
     if (!torch || loop.statement() != loop || loop.otherwise() || !can_repeat(facts, loop.iterable()) ||
-        std::ranges::any_of(loop.target().subtree(), outlives_loop) ||
-        (facts.settings().torch && *facts.settings().torch < facts::Version{2, 1}))
+        std::ranges::any_of(loop.target().subtree(), outlives_loop) || facts.settings().may_lack({2, 1}))
         return std::nullopt;
     Node body = loop.body();
     Node filter;

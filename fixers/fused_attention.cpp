@@ -246,8 +246,7 @@ std::optional<findings::Fix> fuse_attention(const Facts& facts, Node scores, Nod
     const Factors first = factors_of(facts, scores);
     const auto functional = facts.is_python() ? spell_module(softmax, "torch.nn.functional") : std::nullopt;
     // `scale=` came with PyTorch 2.1.
-    if (!first.right || !functional || (facts.settings().torch && *facts.settings().torch < facts::Version{2, 1}))
-        return std::nullopt;
+    if (!first.right || !functional || facts.settings().may_lack({2, 1})) return std::nullopt;
     Chain chain(facts, scores, softmax);
     const Node output = chain.follow();
     std::vector<Node> moved = chain.moved();

@@ -172,7 +172,7 @@ std::optional<findings::Fix> add_mixed_precision(const Facts& facts, Node backwa
                                             needs_scaler ? "float16" : "bfloat16", enabled);
     std::vector<Change> changes{torch->import};
     if (needs_scaler) {
-        const bool is_old = facts.settings().torch && *facts.settings().torch < facts::Version{2, 3};
+        const bool is_old = facts.settings().may_lack({2, 3});
         const std::string scaler = fresh_name(backward, "scaler");
         setup.push_back(is_old ? fmt::format("{} = {}.cuda.amp.GradScaler({})", scaler, torch->text,
                                              enabled.empty() ? "" : "enabled=" + flag)

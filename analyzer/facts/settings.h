@@ -16,10 +16,17 @@ struct Version {
 
 /// What the user has said about the project.
 struct Settings {
-    std::optional<Version> torch;       ///< The oldest PyTorch that it must run on. By default, a current one.
+    std::optional<Version> torch;  ///< The oldest PyTorch that it must run on. By default, a current one.
+    /// The oldest that its requirements allow, where they allow a current one too. Fixes must work on it.
+    std::optional<Version> oldest_allowed;
     std::optional<Version> capability;  ///< The compute capability of its GPU.
     /// Functions that run on every step although no loop shows it: `name`, `Class.name` or `module.Class.name`.
     std::vector<std::string> hot_entry_points;
+
+    /// Whether the code is meant for a PyTorch before that one.
+    bool targets_before(Version release) const { return torch && *torch < release; }
+    /// Whether it may be run on one, and so must do without what came with that release.
+    bool may_lack(Version release) const { return torch.value_or(oldest_allowed.value_or(release)) < release; }
 };
 
 }  // namespace gpucheck::facts

@@ -163,7 +163,7 @@ Lifted Lifter::lift_model(Ref model) {
     }
     std::string function = callee;
     for (std::size_t level = 0; !is_direct && level < first.dims.size(); ++level) {
-        require(nest_->facts().settings().torch.value_or(first_with_vmap) >= first_with_vmap);
+        require(!nest_->facts().settings().may_lack(first_with_vmap));
         const bool maps_all = std::ranges::count(mapped, "None") == 0;
         function = script_
                        ->torch("vmap", maps_all ? std::vector{function}
@@ -188,7 +188,7 @@ Lifted Lifter::lift_model(Ref model) {
 }
 
 Lifted Lifter::lift_mapped(Ref expr) {
-    require(nest_->facts().settings().torch.value_or(first_with_vmap) >= first_with_vmap && scope.counters.empty());
+    require(!nest_->facts().settings().may_lack(first_with_vmap) && scope.counters.empty());
     need_passes(expr->axes);
     Refs leaves;
     walk(expr, [&](Ref part) {

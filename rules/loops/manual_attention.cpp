@@ -56,7 +56,7 @@ bool is_demonstration(const Facts& facts, Node softmax) {
 }  // namespace
 
 void check_manual_attention(const Facts& facts, Report& report) {
-    if (facts.settings().torch && *facts.settings().torch < facts::Version{2, 0}) return;
+    if (facts.settings().targets_before({2, 0})) return;
     for (const Node call : facts.all(Kind::Call)) {
         const auto attention = attention_at(facts, call);
         if (!attention || facts.on_host(call) || facts.program().cpu_only() || is_fallback(facts, call) ||

@@ -19,6 +19,12 @@ std::string_view deprecated_name(const Facts& facts, Node node) {
     return row != nullptr && row->tags.has(Tag::Deprecated) ? name : "";
 }
 
+/// When a name came to `torch.amp`.
+facts::Version first_release_with(std::string_view function) {
+    if (function == "autocast") return {1, 12};
+    return function == "GradScaler" ? facts::Version{2, 3} : facts::Version{2, 4};
+}
+
 /// The other branch of a version test has the new spelling.
 bool is_fallback(const Facts& facts, Node node, std::string_view function) {
     const std::string current = fmt::format("torch.amp.{}", function);
@@ -85,12 +91,14 @@ std::optional<findings::Fix> fix(const Facts& facts, Node node, std::string_view
 }  // namespace
 
 void check_deprecated_amp(const Facts& facts, Report& report) {
-    if (facts.settings().torch && *facts.settings().torch < facts::Version{2, 4}) return;
+    if (facts.settings().targets_before({2, 4})) return;
     for (const Kind kind : {Kind::Call, Kind::Member, Kind::Name}) {
         for (const Node node : facts.all(kind)) {
             const std::string_view name = deprecated_name(facts, node);
             const std::string_view function = name.substr(name.rfind('.') + 1);
-            if (name.empty() || is_fallback(facts, node, function)) continue;
+            if (name.empty() || facts.settings().may_lack(first_release_with(function)) ||
+                is_fallback(facts, node, function))
+                continue;
             report
                 .add(node, fmt::format("`{}` is deprecated since PyTorch 2.4", name),
                      fmt::format("Use `torch.amp.{}`, and name the device type", function))

@@ -27,10 +27,6 @@ bool is_visibly_large(const facts::Program& program) {
            (program.largest_layer >= large_layer && program.largest_layer != INT64_MAX);
 }
 
-bool targets_before(const Facts& facts, facts::Version version) {
-    return facts.settings().torch && *facts.settings().torch < version;
-}
-
 /// The innermost of the first calls that have an effect, themselves or through what they call.
 Node first_call_with(const Facts& facts, Effect effect) {
     Node found;
@@ -54,7 +50,7 @@ void check_tf32(const Facts& facts, Report& report) {
     const Node call = first_call_with(facts, Effect::RunsModel);
     const std::optional<facts::Version> capability = facts.settings().capability;
     if (!call || facts.program().has_cast_model || facts.program().effects.has(Effect::Autocast) ||
-        (capability && capability->major_number < 8) || targets_before(facts, {1, 12}) ||
+        (capability && capability->major_number < 8) || facts.settings().may_lack({1, 12}) ||
         program_spells(facts, "allow_tf32 fp32_precision set_float32_matmul_precision"))
         return;
     report
@@ -116,7 +112,7 @@ void check_fused(const Facts& facts, Node call, Report& report) {
         return;
     // Before 2.4, only CUDA has the fused kernels.
     const auto torch = fixers::spell_module(call, "torch");
-    const bool asks = targets_before(facts, {2, 4});
+    const bool asks = facts.settings().may_lack({2, 4});
     Draft& draft = report.add(call, fmt::format("{} launches several kernels for each update", quote(call.callee())),
                               "Pass `fused=True`");
     if (asks && !torch) return;
@@ -186,7 +182,7 @@ void check_tuning_switch_off(const Facts& facts, Report& report) {
         check_validation(facts, call, report);
         check_fetching(facts, call, report);
     }
-    if (!targets_before(facts, {2, 0})) {
+    if (!facts.settings().may_lack({2, 0})) {
         for (const Node call : facts.all(Kind::Call)) check_fused(facts, call, report);
         check_backward_thread(facts, report);
     }

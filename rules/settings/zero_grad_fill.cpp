@@ -8,7 +8,7 @@
 namespace gpucheck::rules {
 
 void check_zero_grad_fill(const Facts& facts, Report& report) {
-    const bool fills_by_default = facts.settings().torch && *facts.settings().torch < facts::Version{2, 0};
+    const bool fills_by_default = facts.settings().targets_before({2, 0});
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, Effect::ZeroGrad) || call.has_splat() || facts.program().cpu_only()) continue;
         const Node to_none = call.argument(0, "set_to_none");

@@ -72,8 +72,9 @@ def test_stored_trees_give_the_same_fixes(agreed, run, write):
         ("more.py", SLOW),
         ("gpu-code-checker.toml", 'target-torch = "2.0"'),
         ("gpu-code-checker.toml", 'exclude = ["train.py"]'),
+        ("requirements.txt", "torch>=1.8"),
     ],
-    ids=["caller", "callee", "same-size", "new-file", "settings", "exclusion"],
+    ids=["caller", "callee", "same-size", "new-file", "settings", "exclusion", "requirements"],
 )
 def test_an_edit_is_seen_even_with_the_old_time(agreed, write, tmp_path, name, text):
     before = agreed()

@@ -123,6 +123,18 @@ def test_per_file_ignores_and_levels(run, findings, write):
     assert (run("analyze", "b.py").returncode, run("analyze", "src").returncode) == (0, 1)
 
 
+@pytest.mark.parametrize(
+    ("required", "lines"),
+    [("torch", [2, 3]), ("torch>=2.3", [2, 3]), ("torch>=2.0", [2]), ("torch>=1.8", []), ("torch==2.3.1", [])],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_no_advice_needs_a_newer_pytorch_than_is_required(findings, write, required, lines, encoding):
+    write("a.py", b"import torch\nscope = torch.cuda.amp.autocast()\nscaler = torch.cuda.amp.GradScaler()\n")
+    write("requirements.txt", f"numpy\r\n{required}\r\n".encode(encoding))
+    assert [finding["start"]["line"] for finding in findings()] == lines
+    assert len(findings("--target-torch", "2.5")) == 2
+
+
 def test_the_settings_reach_the_rules(findings, write):
     write("a.py", CALLEE + NOTE)
     write("gpu-code-checker.toml", 'target-torch = "2.1.0"\nhot-functions = ["tidy"]\n')

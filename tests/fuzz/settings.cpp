@@ -5,6 +5,7 @@
 #include "engine/errors.h"
 #include "engine/git_output.h"
 #include "engine/glob.h"
+#include "engine/requirements.h"
 #include "frontends/clang/compile_commands.h"
 #include "tests/fuzz/targets.h"
 
@@ -46,6 +47,7 @@ void settings(std::string_view input) {
     check_config(path);
     check_config(write_scratch("pyproject.toml", input));
     check_globs(input);
+    engine::parse_torch_requirement(input);
     may_refuse<engine::UsageError>([&] { engine::Baseline::read(path); });
     check_build(path, input);
     check_git(input);
