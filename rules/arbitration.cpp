@@ -8,6 +8,7 @@
 
 #include "analyzer/facts/device/purpose.h"
 #include "analyzer/facts/host_code.h"
+#include "analyzer/facts/intent.h"
 #include "analyzer/library/words.h"
 
 namespace gpucheck::rules {
@@ -85,7 +86,12 @@ void excuse_kernel(const Facts& facts, Draft& draft) {
 }  // namespace
 
 std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
-    std::erase_if(drafts, [&](const Draft& draft) { return facts.summary().is_test && !matters_in_tests(draft); });
+    std::erase_if(drafts, [&](const Draft& draft) {
+        const bool serves_tests =
+            facts.summary().is_test || facts::is_self_test(draft.node) ||
+            (draft.finding.rule->code.starts_with("GPU1") && facts::is_named_as_reference(facts, draft.node));
+        return serves_tests && !matters_in_tests(draft);
+    });
     for (Draft& draft : drafts) excuse_kernel(facts, draft);
     if (drafts.empty()) return {};
     const facts::HostCode host_code(facts);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/link/linked.h"
+#include "analyzer/facts/summary/unit_traits.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -42,10 +43,34 @@ bool chooses_the_cpu(const Facts& facts, Node function) {
            std::ranges::none_of(function.subtree(), is_other);
 }
 
-/// In a project that uses a GPU, a script that names no device and calls nothing that puts a model or its data on one.
+/// Whether a function that the unit calls, however indirectly, may choose a GPU. A long search says that one may.
+bool calls_for_gpu(const Facts& facts) {
+    constexpr std::size_t most_functions = 300;
+    const Linked& linked = facts.linked();
+    const Unit& own = linked.index.units[facts.locate({}).unit.index];
+    std::vector<FunctionRef> reached;
+    for (FunctionId id(0); id.index < own.summary->functions.size(); ++id.index) reached.push_back(own.ref(id));
+    for (std::size_t at = 0; at < reached.size(); ++at) {
+        if (reached.size() > most_functions) return true;
+        const Unit& unit = linked.index.unit(reached[at]);
+        const Function& function = linked.index[reached[at]];
+        for (TermId id = function.begin; id < function.end; ++id.index) {
+            const Term& term = unit.term(id);
+            if (unit.summary->chooses_gpu && term.kind != TermKind::Parameter && names_gpu(*unit.summary, term))
+                return true;
+            for (const FunctionRef target : linked.targets_of(unit.ref(id))) {
+                if (std::ranges::find(reached, target) == reached.end()) reached.push_back(target);
+            }
+        }
+    }
+    return false;
+}
+
+/// In a project that uses a GPU, a script that chooses none and calls nothing that puts a model or its data on one.
 bool is_host_script(const Facts& facts) {
-    if (!facts.is_python() || !stands_alone(facts) || facts.summary().mentions_gpu) return false;
+    if (!facts.is_python() || !stands_alone(facts) || facts.summary().chooses_gpu) return false;
     if (!facts.program().mentions_gpu || facts.program().effects.has(Effect::DefaultDevice)) return false;
+    if (!calls_for_gpu(facts)) return true;
     const auto reaches_device = [&](Node node) {
         const Value& value = facts.value(node);
         if (value.is(ValueKind::Module)) return value.places.has(Place::Device);

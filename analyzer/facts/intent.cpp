@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/timers.h"
+#include "analyzer/library/words.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -72,7 +74,47 @@ bool is_one_off(const Facts& facts, Node node) {
         const Effects effects = facts.effects(node);
         if (effects.has(Effect::Output) && !effects.has(Effect::RunsModel)) return true;
     }
+    // A few passes by default, once in a run. A function that nothing is seen to call may well be hot.
+    constexpr std::int64_t few = 8;
+    if (facts.is_python() && !facts.is_hot(node.parent()) && known_passes(facts, node).value_or(few + 1) <= few &&
+        (!function || !facts.callers(node).empty()) && facts.effects(node).has({Effect::Output, Effect::Unknown}))
+        return true;
     return converts_model(facts, node) || (shows && facts.is_python() && !facts.is_hot(function.body()));
+}
+
+bool waits_for_a_person(Node loop) {
+    return std::ranges::any_of(loop.body().subtree(), [&](Node call) {
+        if (!call.is(Kind::Call)) return false;
+        const std::string_view name = call.callee().name().str();
+        Node owner = call.callee().object();
+        while (owner.is(Kind::Index)) owner = owner.object();
+        const bool draws =
+            name == "savefig" || name == "imshow" || name.starts_with("plot_") || name.starts_with("visualize_") ||
+            (owner.is(Kind::Name) && has_word(owner.name().str(), "ax axes plt sns") &&
+             library::lists("plot hist bar barh scatter text annotate set_title heatmap add_patch", name));
+        return ((name == "input" && call.callee().is(Kind::Name)) || draws) && call.enclosing(Kind::Loop) == loop &&
+               !loop.contains(call.enclosing(Kind::If));
+    });
+}
+
+bool is_between_runs(const Facts& facts, Node node) {
+    if (!facts.is_hot(node)) return false;
+    const Warmth& warmth = facts.linked().regions[facts.region(node).index].warmth;
+    return !warmth.definite && facts.linked().regions[warmth.cause.index].holds_work;
+}
+
+bool is_self_test(Node node) {
+    const Node function = node.enclosing(Kind::Function);
+    return function.name().str().starts_with("test_") && function.parameters().empty() &&
+           std::ranges::any_of(function.subtree(), [](Node part) { return part.is(Kind::Assert); });
+}
+
+bool is_named_as_reference(const Facts& facts, Node node) {
+    const auto says_so = [](std::string_view name) {
+        return name.ends_with("_ref") || name.ends_with("_reference") || name.ends_with("_cpu");
+    };
+    const std::string_view file = file_name(facts);
+    return facts.is_python() && (says_so(node.enclosing(Kind::Function).name().str()) || file.ends_with("_ref.py"));
 }
 
 bool is_reference_implementation(Node node) {

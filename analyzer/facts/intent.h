@@ -23,6 +23,18 @@ bool converts_model(const Facts& facts, ir::Node node);
 /// Whether it is there, in cold code that is named for showing a few samples, or a loop that prints under a guard.
 bool is_one_off(const Facts& facts, ir::Node node);
 
+/// Whether each pass asks for input, or draws a figure. Either takes far longer than the GPU's work.
+bool waits_for_a_person(ir::Node loop);
+
+/// Whether all that makes a node hot is a loop of unknown kind, each of whose passes holds a long loop of its own.
+bool is_between_runs(const Facts& facts, ir::Node node);
+
+/// Whether a node is in a test that a script runs on itself: a `test_` function that takes nothing, and asserts.
+bool is_self_test(ir::Node node);
+
+/// Whether its function or file is named as the reference that a faster form is checked against.
+bool is_named_as_reference(const Facts& facts, ir::Node node);
+
 /// Whether a decorator of its class or function lets the user select another implementation, so that this one is the
 /// plain reference.
 bool is_reference_implementation(ir::Node node);

@@ -45,7 +45,7 @@ LoopHint hint_of(std::string_view identifier) {
          LoopHint::Rounds},
         {"layer head block stage level lvl scale device gpu stream rank expert group param parameter module branch "
          "branches kernel octave depth resolution shard adapter metric task axis axes modality modalities net encoder "
-         "decoder codebook quantizer quantile ngram dims choices transform duration",
+         "decoder codebook quantizer quantile ngram dims choices transform duration func camera",
          LoopHint::Parts},
         {"batch batches minibatch minibatches loader dataloader dl chunk tile", LoopHint::Batches},
         {"step iter iteration frame token request episode", LoopHint::Steps},
@@ -87,6 +87,12 @@ bool has_word(std::string_view identifier, std::string_view list) {
     return any_word(identifier, [&](std::string_view word) { return is_listed(list, word); });
 }
 
+bool may_hold_settings(std::string_view identifier) {
+    return has_word(
+        identifier,
+        "arg cfg config opt option param setting self model accelerator trainer state ctx context engine pipe env");
+}
+
 std::string_view spelled_name(Node node) {
     if (node.is(Kind::Name) || node.is(Kind::Member)) return node.name().str();
     const bool is_folded = node.is(Kind::Literal) && node.op() != ir::Op::String &&
@@ -100,6 +106,14 @@ bool mentions(Node expression, std::string_view list) {
 }
 
 LoopHint hint_of(Node loop) {
+    const auto skips = [](Node node) { return node.is(Kind::Jump, ir::Op::Continue); };
+    if (loop.iterable() && loop.body().children().back().is(Kind::Jump, ir::Op::Break) &&
+        std::ranges::none_of(loop.body().subtree(), skips))
+        return LoopHint::OnePass;
+    // `for num_steps in choices`
+    if (loop.target().name().str().starts_with("num_") || loop.target().name().str().starts_with("n_")) {
+        if (loop.iterable() && loop.iterable().callee().name() != "range") return LoopHint::Rounds;
+    }
     // A loop that is left as soon as one attempt succeeds.
     const auto retries = [](Node statement) {
         return statement.is(Kind::Try) && (statement.body().children().back().is(Kind::Jump, ir::Op::Return) ||

@@ -16,6 +16,9 @@ bool has_word(std::string_view identifier, std::string_view list);
 /// Whether any name or attribute in an expression does.
 bool mentions(ir::Node expression, std::string_view list);
 
+/// Whether the `device` of something so named is a setting, and not where a tensor lives.
+bool may_hold_settings(std::string_view identifier);
+
 LoopHint hint_of(ir::Node loop);
 
 /// The name of a variable or member, or of a C++ constant that the frontend replaced by its value. Otherwise empty.

@@ -42,8 +42,8 @@ void fields(Archive& archive, Record& r) {
     } else if constexpr (std::is_same_v<Type, Import>) {
         archive(r.module, r.member);
     } else if constexpr (std::is_same_v<Type, Summary>) {
-        archive(r.path, r.language, r.is_test, r.is_script, r.mentions_gpu, r.imports, r.functions, r.classes,
-                r.regions, r.terms, r.operands);
+        archive(r.path, r.language, r.is_test, r.is_script, r.mentions_gpu, r.chooses_gpu, r.imports, r.functions,
+                r.classes, r.regions, r.terms, r.operands);
     } else {
         archive.raw(&r, sizeof r);
     }

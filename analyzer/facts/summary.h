@@ -75,7 +75,7 @@ enum class Guard : std::uint8_t {
 };
 
 /// What the names in a loop's header suggest that it runs over. Only ever a tie-breaker.
-enum class LoopHint : std::uint8_t { None, Rounds, Parts, Batches, Steps, Time, Samples, Doubling };
+enum class LoopHint : std::uint8_t { None, Rounds, Parts, Batches, Steps, Time, Samples, Doubling, OnePass };
 
 enum class RegionKind : std::uint8_t { Function, Loop, Guarded, Scope };
 
@@ -138,6 +138,7 @@ struct Summary {
     bool is_test = false;
     bool is_script = false;  ///< Its top level does work, or has a main guard; or it defines `main` in C++.
     bool mentions_gpu = false;
+    bool chooses_gpu = false;  ///< It does more than follow the devices of the tensors that it has.
     std::vector<Import> imports;
     std::vector<Function> functions;
     std::vector<Class> classes;

@@ -6,6 +6,7 @@
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/storage.h"
+#include "analyzer/library/words.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -43,6 +44,11 @@ Effects own_effects(const Facts& facts, Node node) {
     const bool passes_on = std::ranges::any_of(node.children(), [&](Node part) { return facts.term(part) == term; });
     if (!term || passes_on || node.is(Kind::Yield)) return {};
     Effects effects = facts.linked().terms[term.index].effects;
+    // Reading a tensor whose place is not known may well wait.
+    if (!effects.has(waiting) && library::lists("item tolist cpu numpy", node.callee().name().str()) &&
+        node.callee().is(Kind::Member) && !facts.on_host(node.callee().object()) &&
+        !facts.value(node.callee().object()).is_container())
+        return Effect::Unknown;
     if (!facts.does(node, effects)) return {};
     if (const auto copy = async_copy(facts, node)) {
         // A download into pageable memory returns only when it is done.

@@ -7,8 +7,24 @@ namespace {
 
 constexpr unsigned max_steps = 400;
 
+/// Whether an einsum sums over one axis that both operands have, and keeps one that the second alone has.
+bool is_matrix_product(std::string_view equation) {
+    const std::size_t comma = equation.find(',');
+    const std::size_t arrow = equation.find("->");
+    if (arrow == std::string_view::npos || comma > arrow) return true;
+    const auto is_in = [](std::string_view axes, char axis) { return axes.find(axis) != std::string_view::npos; };
+    const std::string_view first = equation.substr(0, comma);
+    const std::string_view second = equation.substr(comma + 1, arrow - comma - 1);
+    const std::string_view result = equation.substr(arrow + 2);
+    const auto is_summed = [&](char axis) { return axis != ' ' && is_in(first, axis) && !is_in(result, axis); };
+    return std::ranges::count_if(second, is_summed) == 1 &&
+           std::ranges::any_of(second, [&](char axis) { return !is_in(first, axis) && is_in(result, axis); });
+}
+
 bool is_product(const Facts& facts, Node node) {
-    return node.is(Kind::Binary, Op::MatMul) || (node.is(Kind::Call) && facts.is(node, Tag::Product));
+    if (node.is(Kind::Binary, Op::MatMul)) return true;
+    return node.is(Kind::Call) && facts.is(node, Tag::Product) &&
+           (!node.positional(0).is(Kind::Literal, Op::String) || is_matrix_product(node.positional(0).name().str()));
 }
 
 bool is_cast(const Facts& facts, Node call) {

@@ -43,7 +43,8 @@ public:
     bool any() const {
         return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
                shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host() ||
-               is_mixed() || has_no_batched_form() || is_beside_batches() || waits_for_a_person(loop_);
+               is_mixed() || has_no_batched_form() || is_beside_batches() || is_a_task() ||
+               facts::waits_for_a_person(loop_);
     }
 
     bool has_ragged_items() const {
@@ -256,6 +257,13 @@ private:
                });
     }
 
+    /// Each pass trains a network, or goes further down a tree.
+    bool is_a_task() const {
+        const std::vector<facts::FunctionRef> targets = facts_->targets(work_);
+        return facts_->effects(work_).has({Effect::Step, Effect::ManagesPrecision}) ||
+               std::ranges::find(targets, facts_->function(loop_)) != targets.end();
+    }
+
     /// Some operations take one item only.
     bool has_no_batched_form() const {
         if (runs_model_) return false;
@@ -317,16 +325,6 @@ private:
 };
 
 }  // namespace
-
-bool waits_for_a_person(Node loop) {
-    return std::ranges::any_of(loop.body().subtree(), [&](Node call) {
-        const std::string_view name = call.callee().name().str();
-        const bool draws =
-            name == "savefig" || name == "imshow" || name.starts_with("plot_") || name.starts_with("visualize_");
-        return ((name == "input" && call.callee().is(Kind::Name)) || draws) && call.enclosing(Kind::Loop) == loop &&
-               !loop.contains(call.enclosing(Kind::If));
-    });
-}
 
 bool is_stacked(const Facts& facts, Node value) { return reaches(facts, value, Tag::Stack); }
 

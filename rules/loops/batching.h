@@ -14,7 +14,4 @@ bool has_ragged_items(const Facts& facts, const ItemLoop& items);
 /// author keeps them apart on purpose. `work` is what each pass runs.
 bool resists_batching(const Facts& facts, const ItemLoop& items, Node work);
 
-/// Whether each pass asks for input, or draws a figure. Either takes far longer than the GPU's work.
-bool waits_for_a_person(Node loop);
-
 }  // namespace gpucheck::rules

@@ -62,7 +62,8 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
                facts.guard(access.node) == facts::Guard::None && !is_broadcast(facts, *items, access.node);
     });
     if (scalar == items->accesses().end() || items->is_stepping() || facts::is_one_off(facts, loop) ||
-        checks_settings(facts, loop) || waits_for_a_person(loop) || has_own_tensor(facts, *items, scalar->tensor))
+        checks_settings(facts, loop) || facts::waits_for_a_person(loop) ||
+        has_own_tensor(facts, *items, scalar->tensor))
         return;
     const bool writes = facts::is_target(scalar->node);
     report

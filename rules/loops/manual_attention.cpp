@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/naming.h"
+#include "analyzer/library/words.h"
 #include "fixers/fused_attention.h"
 #include "rules/check.h"
 #include "rules/loops/attention.h"
@@ -30,7 +31,13 @@ bool has_one_query(const Facts& facts, Node scores) {
                slice.child(1).integer() == 1;
     };
     const Node queries = scores.is(Kind::Binary) ? scores.left() : facts.operand(scores, 0);
-    return std::ranges::any_of(facts.resolve(queries).subtree(), takes_first);
+    // `query.unsqueeze(-2)` gives one query an axis to be alone on. After a transpose it would be another axis.
+    const Node made = facts.resolve(queries);
+    const auto axis = made.callee().name() == "unsqueeze" ? made.positional(0).integer() : std::nullopt;
+    const ir::Nodes sizes = made.arguments();
+    const bool is_shaped_so = library::lists("expand view reshape", made.callee().name().str()) && sizes.size() > 2 &&
+                              sizes[sizes.size() - 2].integer() == 1;
+    return is_shaped_so || (axis && *axis != 0) || std::ranges::any_of(made.subtree(), takes_first);
 }
 
 /// Attention between channels, to a few landmarks or from one token has a small matrix of weights to begin with.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/intent.h"
 #include "analyzer/facts/naming.h"
 #include "fixers/rewrite_loop.h"
@@ -33,6 +34,21 @@ bool maps_item(const ItemLoop& items, Node call) {
            std::ranges::any_of(call.arguments(), [&](Node argument) { return items.passes().varies(argument); });
 }
 
+/// `x[:, i]` or `x[..., i]`. Samples lie along the first axis.
+bool is_on_later_axis(const Access& access) {
+    const Node first = access.node.indices()[0];
+    return (first.is(Kind::Slice) && first.subtree().size() == 1) || first.is(Kind::Literal, Op::Ellipsis);
+}
+
+/// Each pass works on the whole batch, for one of a few classes, sources or the like.
+bool runs_over_few_columns(const Facts& facts, const ItemLoop& items) {
+    constexpr std::int64_t few = 8;
+    const Node loop = items.passes().loop();
+    return facts.is_python() && std::ranges::any_of(items.accesses(), is_on_later_axis) &&
+           (facts::known_passes(facts, loop).value_or(few + 1) <= few ||
+            facts::mentions(loop.iterable(), "component src source speaker harmonic member chain names weight"));
+}
+
 Node model_per_sample(const Facts& facts, const ItemLoop& items, LoopHint hint) {
     const Node loop = items.passes().loop();
     const Value item = facts.value(loop.target());
@@ -44,10 +60,7 @@ Node model_per_sample(const Facts& facts, const ItemLoop& items, LoopHint hint) 
                    return items.passes().varies(argument) && !facts.value(argument).is(ValueKind::Number);
                });
     };
-    // Samples lie along the first axis. Items with a random generator each are kept apart on purpose.
-    const auto is_on_later_axis = [](const Access& access) {
-        return access.node.indices()[0].is(Kind::Slice) && access.node.indices()[0].subtree().size() == 1;
-    };
+    // Items with a random generator each are kept apart on purpose.
     const auto own_generator = [&](Node node) {
         return node.is(Kind::Index) && node.object().name() == "generator" && items.passes().varies(node);
     };
@@ -73,7 +86,8 @@ Node operation_per_row(const Facts& facts, const ItemLoop& items) {
     const auto is_row = [&](Node node) {
         return std::ranges::find(items.accesses(), node, &Access::node) != items.accesses().end();
     };
-    if (items.accesses().empty() || items.is_stepping() || items.is_ragged()) return {};
+    if (items.accesses().empty() || items.is_stepping() || items.is_ragged() || runs_over_few_columns(facts, items))
+        return {};
     // A pass that only saves or shows its row has to be a pass.
     const bool delivers = facts.effects(items.passes().loop().body()).has({Effect::Output, Effect::HostOnly});
     return first_in(items.passes().loop(), [&](Node node) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/intent.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/passes.h"
@@ -34,6 +35,24 @@ bool is_before_a_gauge(Node call) {
     return std::ranges::any_of(call.statement().parent().subtree(), [&](Node other) {
         return call.precedes(other) && other.callee().name() == "mem_get_info";
     });
+}
+
+/// Whether a network has just been let go of, whose memory the next pass may not need in the same sizes.
+bool follows_unloading(const Facts& facts, Node call) {
+    const Node loop = call.enclosing(Kind::Loop);
+    const auto is_network = [&](Node held) {
+        return facts.value(held).is(ValueKind::Module) ||
+               (!facts.value(held).has(Trait::Computed) && facts::has_word(held.name().str(), "model pipe pipeline") &&
+                !facts::has_word(held.name().str(), "input output out pred"));
+    };
+    const auto unloads = [&](Node node) {
+        if (!node.precedes(call) || facts::exclusive(node, call)) return false;
+        if (node.is(Kind::Delete)) return std::ranges::any_of(node.children(), is_network);
+        if (node.is(Kind::Assign)) return node.value().is(Kind::Literal, Op::Null) && is_network(node.target());
+        return facts::has_word(node.callee().name().str(), "unload");
+    };
+    return facts::has_word(call.function_or_root().name().str(), "unload shutdown teardown") ||
+           std::ranges::any_of((loop ? loop : call.function_or_root()).subtree(), unloads);
 }
 
 /// `batch` in `if batch % 100 == 0`, where it is the data and not a counter.
@@ -79,7 +98,8 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, {Effect::ReleaseCache, Effect::CollectGarbage}) || !facts.is_hot(call) ||
             follows_failure(facts, call) || facts::is_opted_into(facts, call, relieving_memory) ||
-            facts::is_off_by_default(facts, call) || is_before_a_gauge(call))
+            facts::is_off_by_default(facts, call) || is_before_a_gauge(call) || follows_unloading(facts, call) ||
+            facts::is_between_runs(facts, call))
             continue;
         const facts::Effects step = facts.step_effects(call);
         const bool collects = facts.does(call, Effect::CollectGarbage);

@@ -55,13 +55,22 @@ std::vector<Node> frozen_models(const Facts& facts) {
     return models;
 }
 
-bool is_evaluation(const Facts& facts, Node call) {
-    const auto sets_eval = [&](Node other) {
+bool follows_eval(const Facts& facts, Node call) {
+    return std::ranges::any_of(call.function_or_root().subtree(), [&](Node other) {
         return facts.does(other, Effect::EvalMode) && other.precedes(call) &&
                facts.function(other) == facts.function(call);
+    });
+}
+
+/// A loss that hands its history back is differentiated, even where the way there cannot be followed.
+bool is_in_a_loss(const Facts& facts, Node call) {
+    const Node function = call.enclosing(Kind::Function);
+    const auto returns_history = [&](Node node) {
+        return node.is(Kind::Jump, Op::Return) && facts.store().holds(facts.value(node.value()), Trait::Grad);
     };
-    return facts.value(model_of(facts, call)).has(Trait::Eval) ||
-           std::ranges::any_of(call.function_or_root().subtree(), sets_eval);
+    const bool is_loss = facts::has_word(function.name().str(), "loss") ||
+                         facts::has_word(function.enclosing(Kind::Class).name().str(), "loss regularizer");
+    return is_loss && std::ranges::any_of(function.subtree(), returns_history);
 }
 
 /// Nothing shows what a private method that is never called would do with the output that it returns.
@@ -90,7 +99,7 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
             continue;
         // One layer inside a module's own method is not the call of a model.
         if (facts.api(call) != nullptr && call.callee().object().name() == "self") continue;
-        const bool evaluates = is_evaluation(facts, call);
+        const bool evaluates = facts.value(model_of(facts, call)).has(Trait::Eval) || follows_eval(facts, call);
         if (!evaluates && (!facts.is_hot(call) || facts.fates(call).has(Fate::Escapes) || freezes)) continue;
         const auto is_its_model = [&](Node model) { return ir::same_code(model, model_of(facts, call)); };
         if (std::ranges::any_of(frozen, is_its_model) || (!facts.is_hot(call) && facts::converts_model(facts, call)))
@@ -103,6 +112,19 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
                 .has(Effect::Backward))
             continue;
         if (is_unused_helper(facts, call)) continue;
+        // A helper that a training step calls, and that another caller runs with autograd off, serves both.
+        const bool is_shared =
+            facts.sometimes(call, Context::NoGrad) &&
+            (!evaluates || facts.program().effects.has({Effect::Backward, Effect::ManagesPrecision}));
+        if (!follows_eval(facts, call) && (is_shared || is_in_a_loss(facts, call))) continue;
+        // `with torch.no_grad(): measure(lambda: model(x))`
+        if (const Node lambda = call.enclosing(Kind::Function);
+            lambda.has(ir::Flag::Lambda) && facts.always(lambda.parent(), Context::NoGrad))
+            continue;
+        // scikit-learn and its kin.
+        if (call.callee().name().str().starts_with("predict") && facts.value(call.callee()).kind != ValueKind::Module &&
+            !facts.value(call.callee().object()).is(ValueKind::Module))
+            continue;
         // The forward pass of a training step is timed with its graph.
         if (!evaluates && facts::is_measuring(facts, call) &&
             facts.effects(call.function_or_root()).has(Effect::Backward))

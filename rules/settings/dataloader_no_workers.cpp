@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "analyzer/facts/intent.h"
 #include "analyzer/facts/link/linked.h"
@@ -23,20 +24,38 @@ bool makes_up_samples(const Facts& facts, facts::FunctionRef fetch) {
            std::ranges::none_of(definition.function.subtree(), [](Node node) { return node.is(Kind::Index); });
 }
 
+/// What a test of `self.online` comes to, if the call that made the dataset, or its constructor's default, settles
+/// that.
+std::optional<bool> outcome_of(Node test, Node made, Node constructor) {
+    if (test.is(Kind::Binary, Op::And)) {
+        const bool fails =
+            outcome_of(test.left(), made, constructor) == false || outcome_of(test.right(), made, constructor) == false;
+        return fails ? std::optional(false) : std::nullopt;
+    }
+    if (!test.is(Kind::Member) || made.has_splat()) return std::nullopt;
+    Node given = made.keyword(test.name().str());
+    for (std::size_t at = 1; !given && at < constructor.parameters().size(); ++at) {
+        const Node parameter = constructor.parameters()[at];
+        if (parameter.name() == test.name())
+            given = made.positional(at - 1) ? made.positional(at - 1) : parameter.value();
+    }
+    return given.is(Kind::Literal, Op::Bool) ? std::optional(!is_off(given)) : std::nullopt;
+}
+
+facts::Effects effects_when(const Facts& facts, Node code, Node made, Node constructor) {
+    if (const auto outcome = code.is(Kind::If) ? outcome_of(code.condition(), made, constructor) : std::nullopt)
+        return effects_when(facts, *outcome ? code.body() : code.otherwise(), made, constructor);
+    if (!code.is(Kind::Block) && !code.is(Kind::If)) return facts.effects(code);
+    facts::Effects effects;
+    for (const Node part : code.children()) effects |= effects_when(facts, part, made, constructor);
+    return effects;
+}
+
 /// The effects of a fetch, without the branches that a dataset made with `online=False` does not take.
 facts::Effects effects_as_made(const Facts& facts, facts::FunctionRef fetch, Node made) {
-    const auto is_switch = [](Node argument) { return argument.value().is(Kind::Literal, Op::Bool); };
-    const facts::Definition own =
-        std::ranges::any_of(made.arguments(), is_switch) ? facts.definition(fetch) : facts::Definition();
-    if (!own) return facts.linked().effects(fetch);
-    facts::Effects effects;
-    for (Node statement : own.function.body().children()) {
-        const Node test = statement.is(Kind::If) ? statement.condition() : Node();
-        const Node given = test.is(Kind::Member) ? made.keyword(test.name().str()) : Node();
-        if (given.is(Kind::Literal, Op::Bool)) statement = is_off(given) ? statement.otherwise() : statement.body();
-        effects |= own.facts->effects(statement);
-    }
-    return effects;
+    const facts::Definition own = made.is(Kind::Call) ? facts.definition(fetch) : facts::Definition();
+    return own ? effects_when(*own.facts, own.function.body(), made, facts.callee(made).function)
+               : facts.linked().effects(fetch);
 }
 
 /// Whether fetching a sample is real work: reading, decoding or augmenting.

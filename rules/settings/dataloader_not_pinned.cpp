@@ -37,23 +37,11 @@ bool works_on_device(const Facts& facts, Node loader) {
            !facts.linked().effects(fetch).has(Effect::Download);
 }
 
-/// `next(iter(loader))` is all that is done with it.
-bool gives_one_batch(const Facts& facts, Node loader) {
-    const Node variable = loader.parent().target();
-    const auto takes_first = [&](Node use) {
-        return facts.api_name(use.parent()) == "iter" && facts.api_name(use.parent().parent()) == "next" &&
-               !facts.is_hot(use);
-    };
-    return variable.is(Kind::Name) && !facts.uses(variable).empty() &&
-           std::ranges::all_of(facts.uses(variable), takes_first);
-}
-
 }  // namespace
 
 void check_dataloader_not_pinned(const Facts& facts, Report& report) {
     for (const Node loader : gpu_loaders(facts)) {
-        if (!is_off(loader.argument(7, "pin_memory")) || yields_text(facts, loader) || works_on_device(facts, loader) ||
-            gives_one_batch(facts, loader))
+        if (!is_off(loader.argument(7, "pin_memory")) || yields_text(facts, loader) || works_on_device(facts, loader))
             continue;
         report
             .add(loader, "This loader's batches go to the GPU from pageable memory",

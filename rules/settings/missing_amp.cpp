@@ -36,6 +36,21 @@ bool fits_derivatives(const Facts& facts, Node backward) {
     return facts::any_source(facts.term(facts.operand(backward, 0)), is_derivative, add_sources);
 }
 
+/// `Adam([pose, shift])`: a few numbers are fitted through a fixed model, and no network is trained.
+bool fits_plain_tensors(const Facts& facts, Node backward) {
+    bool plain = false;
+    for (const Node call : backward.function_or_root().subtree()) {
+        if (!call.is(Kind::Call) || !facts.value(call).is(ValueKind::Optimizer) || facts.api(call) == nullptr) continue;
+        const Node given = facts.resolve(call.argument(0, "params"));
+        const auto is_plain = [&](Node item) {
+            return facts.value(item).is_tensor() && !facts.value(item).has(Trait::Parameter);
+        };
+        if (!given.is(Kind::Collection) || !std::ranges::all_of(given.children(), is_plain)) return false;
+        plain = given.children().size() > 1;
+    }
+    return plain;
+}
+
 std::string how_to_mix(const Facts& facts) {
     if (facts.program().tags.has(Tag::FullPrecisionOnly))
         return "Run the forward pass under `torch.autocast`; take `BCELoss` outside it, or use `BCEWithLogitsLoss`";
@@ -52,7 +67,7 @@ void check_missing_amp(const Facts& facts, Report& report) {
             continue;
         const facts::Effects step = facts.step_effects(call);
         if (!step.has(Effect::RunsModel) || !step.has({Effect::Step, Effect::ZeroGrad}) ||
-            has_chosen_precision(facts, call) || fits_derivatives(facts, call))
+            has_chosen_precision(facts, call) || fits_derivatives(facts, call) || fits_plain_tensors(facts, call))
             continue;
         if (facts::has_word(call.function_or_root().name().str(), "debug diagnose")) continue;
         const ir::Location loop = facts.why_hot(call).front().location;

@@ -55,6 +55,9 @@ void check_no_kv_cache(const Facts& facts, Report& report) {
                                 ? Node()
                                 : growing_prefix(facts, call);
         if (!prefix || facts.fates(call).has(Fate::Differentiated)) continue;
+        // Only the first pass fills the cache.
+        const auto passes_cache = [](Node other) { return static_cast<bool>(other.keyword("past_key_values")); };
+        if (std::ranges::any_of(call.enclosing(Kind::Loop).subtree(), passes_cache)) continue;
         report
             .add(call, fmt::format("The model is given the whole of {} again for each new token", quote(prefix)),
                  "Pass only the new token, with `past_key_values`, or use `generate()`")

@@ -117,6 +117,10 @@ void check_host_round_trip(const Facts& facts, Report& report) {
         Node download = download_behind(facts, copied_from(facts, call), budget);
         if (!download && copied_to(facts, call)) download = download_into(facts, call);
         if (!download || !facts.is_hot(download) || is_offloaded(facts, download)) continue;
+        // An operation that MPS lacks has to run on the host.
+        const Node branch = download.enclosing(Kind::If);
+        const auto is_mps = [](Node node) { return facts::has_word(node.name().str(), "mps"); };
+        if (branch.body().contains(download) && std::ranges::any_of(branch.condition().subtree(), is_mps)) continue;
         // Sizes are the host's business, and what it sends back is indices made from them.
         if (facts.is_python() && facts::mentions(copied_from(facts, download), "thw sizes shapes")) continue;
         report

@@ -69,7 +69,7 @@ void check_per_element_copy(const Facts& facts, Report& report) {
         const Node loop = call.enclosing(Kind::Loop);
         const auto items = loop ? ItemLoop::of(facts, loop) : std::nullopt;
         if (!items || !items->passes().repeats(call) || !copies_one_item(facts, *items, call) ||
-            facts::is_one_off(facts, loop))
+            facts::is_one_off(facts, loop) || facts::waits_for_a_person(loop))
             continue;
         report
             .add(call,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/counted.h"
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/storage.h"
 #include "analyzer/facts/timers.h"
@@ -113,6 +114,10 @@ void check_benchmark_without_warmup(const Facts& facts, Report& report) {
             const Node start = timer.start->site;
             const std::vector<Event> work = main_work(timer.timed());
             if (work.empty() || std::ranges::any_of(timer.timed(), shows_real_work) || is_in_real_work(facts, start))
+                continue;
+            // One whole generation is timed to tell the user how long it took.
+            if (work.size() == 1 && work.front().has(Effect::Generate) && !facts::repeating_loop(work.front().site) &&
+                !facts::is_measuring(facts, start))
                 continue;
             // The time of the first run may be just what is asked for.
             if (facts::has_word(timer.difference.statement().text(), "compilation compile warmup cold startup"))

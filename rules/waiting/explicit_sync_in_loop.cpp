@@ -43,6 +43,17 @@ bool is_housekeeping(const Facts& facts, Node wait) {
     return warms_up || finally.contains(wait) || facts::is_opted_into(facts, wait, "clear cleanup empty memory");
 }
 
+/// The pass has just fetched its results, which left nothing to wait for.
+bool follows_a_download(const Facts& facts, facts::Events before, Node wait) {
+    const auto last = std::find_if(before.rbegin(), before.rend(), [](const Event& event) {
+        return event.has({Effect::Launch, Effect::Upload, Effect::Wait});
+    });
+    const Node loop = facts::repeating_loop(wait);
+    return last != before.rend() && last->has(Effect::Download) && last->has(Effect::Wait) &&
+           loop.contains(last->site) && facts.guard(last->site) == facts::Guard::None &&
+           !facts.effects(loop).has(Effect::Backward);
+}
+
 /// The statement that does nothing but wait, with a test for a GPU that guards it alone.
 Node waiting_statement(const Facts& facts, Node wait) {
     const Node statement = facts::written_statement(wait);
@@ -100,10 +111,12 @@ std::optional<findings::Fix> wait_once(const Facts& facts, Node wait) {
 void check_explicit_sync_in_loop(const Facts& facts, Report& report) {
     for (const Node body : facts::host_bodies(facts, Effect::Wait)) {
         if (is_thin(facts, body) && !facts.callers(body).empty()) continue;
-        for (const Event& event : facts::timeline(facts, body)) {
+        const std::vector<Event> events = facts::timeline(facts, body);
+        for (const Event& event : events) {
             const Node wait = event.site;
             if (!facts.is_hot(wait) || !waits_for_queue(event) || (!event.is_direct() && !is_thin_use(facts, event)))
                 continue;
+            if (facts.is_python() && follows_a_download(facts, facts::events_before(events, wait), wait)) continue;
             if (facts::is_optional(facts, wait, hot_loop_round(facts, wait)) || is_housekeeping(facts, wait) ||
                 is_needed(facts, wait) || facts::is_measuring(facts, wait) || facts::is_in_debugging_hook(facts, wait))
                 continue;

@@ -30,7 +30,8 @@ bool is_tested(Node node) {
 std::optional<HostRead> read_by_call(const Facts& facts, Node call) {
     for (const std::string_view name : {"alpha", "value"}) {
         if (facts.is(call, {Tag::Elementwise, Tag::InPlace}) && !call.callee().name().str().starts_with("masked") &&
-            is_device_tensor(facts, call.keyword(name)))
+            is_device_tensor(facts, call.keyword(name)) &&
+            !facts.value(call.keyword(name)).has({Trait::MaybeNumber, Trait::Assumed}))
             return HostRead{call, call.keyword(name), "turns a device value into a number"};
     }
     const ir::Nodes arguments = call.arguments();

@@ -217,7 +217,8 @@ bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostR
         (feeds_host_work(facts, read.node) || is_scanned(facts, read.node) || normalises_input(facts, read) ||
          facts::offloads_on_purpose(facts, read.node) || facts::is_opted_into(facts, read.node, "streamer")))
         return true;
-    return saves_each_item(facts, read.node.enclosing(Kind::Loop)) || delivers_output(facts, read, all);
+    const Node loop = read.node.enclosing(Kind::Loop);
+    return saves_each_item(facts, loop) || facts::waits_for_a_person(loop) || delivers_output(facts, read, all);
 }
 
 }  // namespace gpucheck::rules

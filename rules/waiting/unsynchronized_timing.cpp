@@ -98,13 +98,15 @@ void check_unsynchronized_timing(const Facts& facts, Report& report) {
             const Event* const work = timer.stop->has(Effect::Clock) ? work_in_flight(timer) : nullptr;
             if (work == nullptr || std::ranges::any_of(timer.timed(), is_whole_run) || times_the_host_on_purpose(timer))
                 continue;
+            const bool waits =
+                std::ranges::any_of(timer.timed(), [](const Event& event) { return event.has(Effect::Wait); });
             report
                 .add(timer.stop->site,
-                     fmt::format("{} stops the clock while {} may still be running, so it times only the launch",
-                                 quote(timer.stop->site), quote(work->site)),
+                     fmt::format("{} stops the clock while {} may still be running, so it {}", quote(timer.stop->site),
+                                 quote(work->site), waits ? "leaves out the GPU's last work" : "times only the launch"),
                      "Synchronize before both clock reads, or time with CUDA events")
                 .because(timer.start->site, "the clock starts here")
-                .because(work->site, "this queues GPU work and returns at once")
+                .because(work->origin.location(), "this queues GPU work and returns at once")
                 .fix([&] { return wait_before_reads(facts, events, timer, *work); });
         }
     }

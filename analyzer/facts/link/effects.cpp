@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "analyzer/facts/link/callbacks.h"
 #include "analyzer/facts/link/fixpoint.h"
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
@@ -117,6 +118,7 @@ void spread_effects(Linked& linked) {
             const TermRef ref = unit.ref(id);
             linked.regions[unit.ref(term.region).index].effects |= linked.terms[ref.index].effects;
             note_escapes(linked, unit, ref, term);
+            if (term.kind == TermKind::Call) add_callbacks(linked, ref);
             for (const FunctionRef target : linked.targets_of(ref)) {
                 if (!unit.summary->is_test || index.unit(target).summary->is_test)
                     linked.functions[target.index].callers.push_back(ref);

@@ -36,8 +36,9 @@ struct RegionFacts {
     LoopKind loop = LoopKind::Other;
     bool steps_optimizer = false;  ///< Outside any inner loop of steps.
     bool holds_steps = false;      ///< It reaches a loop of batches, other than under a guard.
-    bool makes_optimizer = false;  ///< Outside any inner loop or guard.
-    bool rare = false;             ///< Its guard is real.
+    bool holds_work = false;  ///< It reaches a loop of batches or steps, other than under a guard or inside a network.
+    bool starts_run = false;  ///< It makes an optimizer or a network, outside any inner loop or guard.
+    bool rare = false;        ///< Its guard is real.
     Warmth warmth;
 };
 

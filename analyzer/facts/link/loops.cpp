@@ -11,6 +11,7 @@ namespace {
 using library::Result;
 
 constexpr std::int64_t few = 8;
+constexpr std::int64_t few_lines = 20;  ///< Of a preview.
 
 /// What a loop really runs over: `loader` in `enumerate(tqdm(loader))`.
 TermRef source_of(const Linked& linked, TermRef term) {
@@ -46,25 +47,25 @@ bool is_part(const Linked& linked, const Value& item) {
 }
 
 /// `range(min(3, len(samples)))`, also where the 3 is only a default.
-bool is_capped(const Linked& linked, TermRef range) {
+bool is_capped(const Linked& linked, TermRef range, std::int64_t most) {
     if (!range || linked.terms[range.index].api != "range" || linked.index[range].count != 2) return false;
     TermRef stop = linked.index.operand(range, 1);
     if (stop && linked.index[stop].kind == TermKind::Bind) stop = linked.index.operand(stop, 0);
     const auto is_few = [&](std::size_t position) {
-        return linked.value(linked.index.operand(stop, position)).integer(true).value_or(few + 1) <= few;
+        return linked.value(linked.index.operand(stop, position)).integer(true).value_or(most + 1) <= most;
     };
     return stop && linked.terms[stop.index].api == "min" && (is_few(1) || is_few(2));
 }
 
 /// From the value alone, where that settles it.
-std::optional<LoopKind> kind_by_value(const Linked& linked, TermRef iterable) {
+std::optional<LoopKind> kind_by_value(const Linked& linked, TermRef iterable, bool prints) {
     const TermRef source = source_of(linked, iterable);
     const Value& over = linked.value(source);
     const Value measured = over.is(ValueKind::Range) ? linked.store.item(over) : over;
     const library::Api* const row = linked.api(source);
     if (over.has(Trait::Sized) && !over.has(Trait::Configurable) && over.number <= few && over.number > 0)
         return LoopKind::Few;
-    if (is_capped(linked, source)) return LoopKind::Few;
+    if (is_capped(linked, source, prints ? few_lines : few)) return LoopKind::Few;
     if (measured.is(ValueKind::Loader) || (over.has(Trait::Chunked) && !measured.is(ValueKind::Module)))
         return LoopKind::Batches;
     if (row != nullptr &&
@@ -124,12 +125,22 @@ bool is_over_batch_of_one(const Linked& linked, RegionRef loop) {
 LoopKind classify(const Linked& linked, RegionRef ref) {
     const Region& region = linked.index[ref];
     const RegionFacts& facts = linked.regions[ref.index];
-    const std::optional<LoopKind> by_value = kind_by_value(linked, linked.index.unit(ref).ref(region.term));
+    const std::optional<LoopKind> by_value =
+        kind_by_value(linked, linked.index.unit(ref).ref(region.term),
+                      facts.effects.has(Effect::Output) && !facts.effects.has(Effect::RunsModel));
     const bool works = facts.effects.has({Effect::Launch, Effect::Upload, Effect::Download, Effect::RunsModel});
     const Value& over = runs_over(linked, ref);
     const bool over_loader = over.is(ValueKind::Loader);
-    // A pass that makes its own optimizer is a whole run, and an epoch may do a stray step beside its loop of them.
-    const bool is_round = facts.makes_optimizer || (facts.holds_steps && region.hint == LoopHint::Rounds);
+    if (region.hint == LoopHint::OnePass) return LoopKind::Few;
+    // A short list of numbers that the user may replace holds settings to try.
+    const Value item = over.is_sequence() ? linked.store.item(over) : Value();
+    if (over.has(Trait::Sized) && over.has(Trait::Configurable) && over.number <= few && item.is(ValueKind::Number) &&
+        !item.has({Trait::Counter, Trait::Uncertain}) &&
+        facts.effects.has({Effect::RunsModel, Effect::Backward, Effect::Clock}))
+        return LoopKind::Rounds;
+    // A pass that makes its own optimizer or network is a whole run, and an epoch may do a stray step beside its loop
+    // of them.
+    const bool is_round = facts.starts_run || (facts.holds_steps && region.hint == LoopHint::Rounds);
     if (facts.steps_optimizer && by_value != LoopKind::Parts)
         return is_round && !over_loader ? LoopKind::Rounds : LoopKind::Batches;
     if (facts.holds_steps && !over_loader && by_value != LoopKind::Items && by_value != LoopKind::Parts)
@@ -150,6 +161,15 @@ LoopKind classify(const Linked& linked, RegionRef ref) {
     return region.hint == LoopHint::Batches ? LoopKind::Batches : LoopKind::Steps;
 }
 
+bool makes_optimizer_or_network(const Linked& linked, TermRef term) {
+    const TermFacts& facts = linked.terms[term.index];
+    if (facts.value.is(ValueKind::Optimizer)) return facts.api && facts.api == facts.value.text;
+    if (!facts.value.is(ValueKind::Module) || facts.value.has(Trait::Loss)) return false;
+    if (const library::Api* const row = linked.api(term)) return row->tags.has(Tag::Pretrained);
+    return linked.index[term].kind == TermKind::Call &&
+           linked.value(linked.index.operand(term, 0)).is(ValueKind::Class);
+}
+
 /// `batch % 100` counts nothing, and the step of a gradient accumulation is still a step.
 bool is_rare(const Linked& linked, RegionRef ref) {
     const Region& region = linked.index[ref];
@@ -168,8 +188,8 @@ void classify_loops(Linked& linked) {
     for (const Unit& unit : index.units) {
         for (TermId id(0); id.index < unit.summary->terms.size(); ++id.index) {
             const TermFacts& term = linked.terms[unit.ref(id).index];
-            if (term.value.is(ValueKind::Optimizer) && term.api == term.value.text && term.api)
-                linked.regions[unit.ref(unit.term(id).region).index].makes_optimizer = true;
+            if (makes_optimizer_or_network(linked, unit.ref(id)))
+                linked.regions[unit.ref(unit.term(id).region).index].starts_run = true;
             // `autograd.grad` gives a derivative, which is no step of training.
             if (!term.effects.has({Effect::Step, Effect::Backward, Effect::ZeroGrad}) || term.value.is_tensor())
                 continue;
@@ -195,18 +215,26 @@ void classify_loops(Linked& linked) {
                                   (inner.steps_optimizer || inner.effects.has(Effect::RunsModel) ||
                                    runs_over(linked, ref).is(ValueKind::Loader));
             outer.holds_steps = outer.holds_steps || inner.holds_steps || is_steps;
+            const bool is_work = is_loop && inner.effects.has(Effect::Launch) &&
+                                 (inner.loop == LoopKind::Batches ||
+                                  (inner.loop == LoopKind::Steps &&
+                                   (index[ref].hint == LoopHint::Steps || index[ref].hint == LoopHint::Time)));
+            outer.holds_work = outer.holds_work || inner.holds_work || is_work;
             const bool is_rounds = is_loop && inner.loop == LoopKind::Rounds;
             outer.steps_optimizer = outer.steps_optimizer || (inner.steps_optimizer && !is_steps && !is_rounds);
-            outer.makes_optimizer = outer.makes_optimizer || (inner.makes_optimizer && !is_loop);
+            outer.starts_run = outer.starts_run || (inner.starts_run && !is_loop);
         }
         const RegionFacts whole = linked.regions[root.index];
         for (const TermRef call : linked.functions[function.index].callers) {
             RegionFacts& site = linked.regions[index.region_of(call).index];
             // A network that works in chunks is still one step of its caller.
-            const bool is_run = whole.makes_optimizer && whole.steps_optimizer;
+            const bool is_run = whole.starts_run && whole.steps_optimizer;
             const bool holds = (whole.holds_steps || is_run) && !linked.functions[function.index].is_entry;
             const bool steps = whole.steps_optimizer && !is_run;
-            if ((!holds || site.holds_steps) && (!steps || site.steps_optimizer)) continue;
+            const bool works = whole.holds_work && !linked.functions[function.index].is_entry;
+            if ((!holds || site.holds_steps) && (!steps || site.steps_optimizer) && (!works || site.holds_work))
+                continue;
+            site.holds_work = site.holds_work || works;
             site.holds_steps = site.holds_steps || holds;
             site.steps_optimizer = site.steps_optimizer || steps;
             revisit(index.function_of(call));

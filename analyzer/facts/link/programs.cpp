@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/networks.h"
@@ -12,6 +13,24 @@ namespace {
 std::uint32_t leader(std::vector<std::uint32_t>& leaders, std::uint32_t member) {
     while (leaders[member] != member) member = leaders[member] = leaders[leaders[member]];
     return member;
+}
+
+using Imports = std::vector<std::vector<ir::UnitId>>;
+
+/// Any unit but a test, or a script that chooses no GPU, may use one in all that it imports.
+void mark_libraries(std::vector<Unit>& units, const Imports& imports) {
+    std::vector<ir::UnitId> waiting;
+    for (const Unit& unit : units) {
+        if (!unit.summary->is_test && (unit.summary->chooses_gpu || !unit.summary->is_script))
+            waiting.push_back(unit.id);
+    }
+    while (!waiting.empty()) {
+        const ir::UnitId importer = waiting.back();
+        waiting.pop_back();
+        for (const ir::UnitId other : imports[importer.index]) {
+            if (!std::exchange(units[other.index].is_library, true)) waiting.push_back(other);
+        }
+    }
 }
 
 /// Every tensor's place depends on this, so it is looked for before any is evaluated.
@@ -43,16 +62,16 @@ void group_programs(Linked& linked) {
     std::vector<Unit>& units = linked.index.units;
     std::vector<std::uint32_t> leaders(units.size());
     std::iota(leaders.begin(), leaders.end(), 0);
+    Imports imports(units.size());
     for (const Unit& unit : units) {
-        const bool passes_gpu_on = !unit.summary->is_test && (unit.summary->mentions_gpu || !unit.summary->is_script);
-        for (const ir::UnitId other : linked.names.neighbours(unit)) {
+        imports[unit.id.index] = linked.names.neighbours(unit);
+        for (const ir::UnitId other : imports[unit.id.index])
             leaders[leader(leaders, other.index)] = leader(leaders, unit.id.index);
-            if (passes_gpu_on) units[other.index].is_library = true;
-        }
         // A file's embedded programs come straight after it.
         if (unit.id.index > 0 && units[unit.id.index - 1].summary->path == unit.summary->path)
             leaders[leader(leaders, unit.id.index)] = leader(leaders, unit.id.index - 1);
     }
+    mark_libraries(units, imports);
     std::vector<std::uint32_t> numbers(units.size(), UINT32_MAX);
     for (Unit& unit : units) {
         std::uint32_t& number = numbers[leader(leaders, unit.id.index)];

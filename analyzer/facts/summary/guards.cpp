@@ -15,7 +15,8 @@ using ir::Op;
 
 constexpr std::string_view switches =
     "debug debugging dbg verbose verbosity log logging logger print visualize visualise vis viz plot plotting show "
-    "profile profiling tracing dump save sanity dry check validate oom progress report display";
+    "profile profiling tracing dump save sanity dry check validate oom progress report display sanitize diagnostic "
+    "diagnose";
 constexpr std::string_view periods = "interval every freq frequency period";
 constexpr std::string_view counters = "step iter iteration idx index epoch count counter i it batches episode frame";
 
@@ -87,6 +88,12 @@ bool GuardReader::initialises(Node tested) const {
                  (node.target().is(Kind::Collection) && std::ranges::any_of(node.target().children(), sets))))
                 return true;
             if (node.is(Kind::Unary, Op::AddressOf) && sets(node.value())) return true;
+            // `if self.graph is None: self._init_graph()`
+            if (node == statement && tested.is(Kind::Member) &&
+                ir::same_code(node.callee().object(), tested.object()) &&
+                has_word(node.callee().name().str(),
+                         "init initialize initialise build load setup create capture compile"))
+                return true;
             if (node.callee().name() == "register_buffer" && node.positional(0).name() == tested.name()) return true;
         }
     }

@@ -177,6 +177,9 @@ Value Evaluator::call(const Value& callee, const Arguments& arguments, ir::Symbo
     default: break;
     }
     if (const auto own = call_special(callee, special().call, arguments)) return *own;
+    // Something unknown that was moved to a device is taken for a network, unless it is named as a measure.
+    if (callee.is_tensor() && has_word(name.str(), "metric criterion loss"))
+        return call_module(with(callee, Trait::Loss), arguments);
     if (callee.is(ValueKind::Module) || callee.is_tensor()) return call_module(callee, arguments);
     ir::Symbol qualified;
     if (const library::Api* const row = Classes::library_member(callee, special().call, &qualified))
@@ -284,6 +287,12 @@ Value Evaluator::model_output(const Value& module, const Arguments& arguments) {
     }
     output.traits |= Trait::Computed;
     if (has_weights && !module.has(Trait::Frozen) && !in_context(Context::NoGrad)) output.traits |= Trait::Grad;
+    // A diffusion pipeline turns autograd off, and hands its images to the host.
+    if (!module.instance_of() &&
+        (arguments.keyword("num_inference_steps") != nullptr || arguments.keyword("prompt") != nullptr)) {
+        output.traits -= Trait::Grad;
+        current().effects |= Effect::Generate;
+    }
     if (is_loss) output.rank = 0;
     if (!is_loss && (!is_layer || has_word(module.text.str(), "lstm gru rnn attention")))
         output.traits |= Trait::ModelOutput;

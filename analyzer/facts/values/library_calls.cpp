@@ -297,6 +297,9 @@ Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arg
         if (row.tags.has(Tag::Property)) device.traits -= Trait::Configurable;
         if (device.places.empty()) device.places = Place::Unknown;
         if (first.is_tensor()) device.follows = first.follows;
+        // Where inputs are prepared, a tensor that nothing shows to be on a GPU does not lead others there.
+        if (first.is_tensor() && !first.on_device() && !assumed_tensor().on_device() && row.tags.has(Tag::Property))
+            device.places = Place::Host;
         return device;
     }
     case Result::DType:

@@ -41,10 +41,7 @@ Value Evaluator::attribute(TermId object_term, const Value& object, ir::Symbol n
     if (object.is(ValueKind::Unknown) && library::lists("device is_cuda requires_grad", name.str()) &&
         unit_.term(object_term).kind == TermKind::Parameter)
         note_usage(object_term, Usage::Tensor);
-    if (object.is(ValueKind::Unknown) && name == "device" &&
-        !has_word(
-            unit_.term(object_term).name.str(),
-            "arg cfg config opt option param setting self model accelerator trainer state ctx context engine pipe env"))
+    if (object.is(ValueKind::Unknown) && name == "device" && !may_hold_settings(unit_.term(object_term).name.str()))
         note_usage(object_term, Usage::Tensor);
     if (row != nullptr && row->tags.has(Tag::Property))
         return call_library(*row, qualified, {.positional = {{object_term, object}}});

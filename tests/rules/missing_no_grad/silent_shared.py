@@ -1,0 +1,34 @@
+import torch
+
+
+def repeat(work):
+    for step in range(100):
+        work()
+
+
+def quietly(work):
+    with torch.inference_mode():
+        for step in range(100):
+            work()
+
+
+def compare(model: torch.nn.Module, x):
+    model.eval()
+    x = x.cuda()
+    repeat(lambda: print("idle"))
+    with torch.no_grad():
+        repeat(lambda: model(x))
+    quietly(lambda: print("idle"))
+    quietly(lambda: model(x))
+
+
+def paint(pipe, prompts):
+    pipe = pipe.to("cuda")
+    for prompt in prompts:
+        pipe(prompt=prompt, num_inference_steps=20).images[0].save("out.png")
+
+
+def baseline(snr_metric, loader):
+    snr_metric = snr_metric.to("cuda")
+    for noisy, clean in loader:
+        print(snr_metric(noisy.cuda(), clean.cuda()))

@@ -1,0 +1,22 @@
+import torch
+
+
+def standardise(x: torch.Tensor):
+    out = torch.empty_like(x)
+    for j in range(x.shape[1]):  # expect
+        out[:, j] = (x[:, j] - x[:, j].mean()) / x[:, j].std()
+    return out
+
+
+def separate(mixture: torch.Tensor, n_sources):
+    out = torch.empty_like(mixture)
+    for k in range(n_sources):
+        out[:, k] = torch.tanh(mixture[:, k])
+    return out
+
+
+def search(model, node):
+    values = []
+    for sample in node.children:
+        values.append(search(model, sample))
+    return model(node.state.cuda()) + sum(values)
