@@ -83,6 +83,12 @@ void excuse_kernel(const Facts& facts, Draft& draft) {
     }
 }
 
+/// A slow loop that runs once, for a person to look at, is not worth failing a run for.
+void excuse_display(const Facts& facts, Draft& draft) {
+    if (facts::shows_results(facts, draft.replaced))
+        draft.level(Level::Note).finding.message += "; it seems to run once, to show results";
+}
+
 }  // namespace
 
 std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
@@ -92,7 +98,10 @@ std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
             (draft.finding.rule->code.starts_with("GPU1") && facts::is_named_as_reference(facts, draft.node));
         return serves_tests && !matters_in_tests(draft);
     });
-    for (Draft& draft : drafts) excuse_kernel(facts, draft);
+    for (Draft& draft : drafts) {
+        excuse_kernel(facts, draft);
+        excuse_display(facts, draft);
+    }
     if (drafts.empty()) return {};
     const facts::HostCode host_code(facts);
     std::erase_if(drafts, [&](const Draft& draft) { return host_code.holds(draft.node); });

@@ -49,7 +49,8 @@ struct Program {
     bool mentions_gpu = false;
     bool has_script = false;
     bool grad_switched_off = false;  ///< By a statement, not a scope.
-    bool has_cast_model = false;     ///< A model in half or double precision.
+    bool has_heavy_layer = false;
+    bool has_cast_model = false;  ///< A model in half or double precision.
     /// The most weights in any one layer; 0 with no layers, and INT64_MAX where a size cannot be seen.
     std::int64_t largest_layer = 0;
 

@@ -1,6 +1,9 @@
 #include "analyzer/facts/host_code.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
+#include <vector>
 
 #include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/summary/unit_traits.h"
@@ -43,13 +46,10 @@ bool chooses_the_cpu(const Facts& facts, Node function) {
            std::ranges::none_of(function.subtree(), is_other);
 }
 
-/// Whether a function that the unit calls, however indirectly, may choose a GPU. A long search says that one may.
-bool calls_for_gpu(const Facts& facts) {
+/// Whether one of the functions, or one that they call however indirectly, may choose a GPU. A long search says that
+/// one may.
+bool calls_for_gpu(const Linked& linked, std::vector<FunctionRef> reached) {
     constexpr std::size_t most_functions = 300;
-    const Linked& linked = facts.linked();
-    const Unit& own = linked.index.units[facts.locate({}).unit.index];
-    std::vector<FunctionRef> reached;
-    for (FunctionId id(0); id.index < own.summary->functions.size(); ++id.index) reached.push_back(own.ref(id));
     for (std::size_t at = 0; at < reached.size(); ++at) {
         if (reached.size() > most_functions) return true;
         const Unit& unit = linked.index.unit(reached[at]);
@@ -66,11 +66,41 @@ bool calls_for_gpu(const Facts& facts) {
     return false;
 }
 
+/// The main guard that holds a node, or else its function, if that takes nothing.
+Node closed_scope_of(Node node) {
+    if (const Node function = node.enclosing(Kind::Function))
+        return function.parameters().empty() && !function.enclosing(Kind::Function) ? function.body() : Node();
+    while (node.parent().parent()) node = node.parent();
+    return node.is(Kind::If) && node.condition().left().name() == "__name__" ? node.body() : Node();
+}
+
+/// A module's demonstration of itself: it builds a network, is given nothing, and never comes near a GPU.
+bool is_host_demonstration(const Facts& facts, Node scope) {
+    const Linked& linked = facts.linked();
+    std::vector<FunctionRef> called;
+    bool builds = false;
+    for (const Node node : scope.subtree()) {
+        const TermRef term = facts.term(node);
+        if (!term) continue;
+        const Term& own = linked.index[term];
+        const bool is_given = own.kind == TermKind::Variable && facts.value(node).kind < ValueKind::Function &&
+                              !facts.value(node).has(Trait::Constant);
+        if (is_given || names_gpu(facts.summary(), own)) return false;
+        if (!node.is(Kind::Call)) continue;
+        builds = builds || (facts.value(node).is(ValueKind::Module) && facts.value(node.callee()).is(ValueKind::Class));
+        std::ranges::copy(facts.targets(node), std::back_inserter(called));
+    }
+    return builds && !facts.program().effects.has(Effect::DefaultDevice) && !calls_for_gpu(linked, std::move(called));
+}
+
 /// In a project that uses a GPU, a script that chooses none and calls nothing that puts a model or its data on one.
 bool is_host_script(const Facts& facts) {
     if (!facts.is_python() || !stands_alone(facts) || facts.summary().chooses_gpu) return false;
     if (!facts.program().mentions_gpu || facts.program().effects.has(Effect::DefaultDevice)) return false;
-    if (!calls_for_gpu(facts)) return true;
+    const Unit& unit = facts.linked().index.units[facts.locate({}).unit.index];
+    std::vector<FunctionRef> own;
+    for (FunctionId id(0); id.index < unit.summary->functions.size(); ++id.index) own.push_back(unit.ref(id));
+    if (!calls_for_gpu(facts.linked(), std::move(own))) return true;
     const auto reaches_device = [&](Node node) {
         const Value& value = facts.value(node);
         if (value.is(ValueKind::Module)) return value.places.has(Place::Device);
@@ -102,8 +132,14 @@ HostCode::HostCode(const Facts& facts)
 bool HostCode::holds(Node node) const {
     // A network that ends in a quick try of itself may still be imported by its name.
     const bool is_run_only_here = is_host_script_ && !facts_->sometimes(node, Context::Forward);
-    return is_for_other_hardware_ || is_run_only_here || postprocesses_on_host(node) ||
-           chooses_the_cpu(*facts_, node.enclosing(Kind::Function));
+    if (is_for_other_hardware_ || is_run_only_here || postprocesses_on_host(node)) return true;
+    const Node scope = closed_scope_of(node);
+    if (!scope) return false;
+    const auto [known, is_new] = closed_scopes_.try_emplace(scope.id().index);
+    if (is_new)
+        known = chooses_the_cpu(*facts_, node.enclosing(Kind::Function)) ||
+                (facts_->is_python() && is_host_demonstration(*facts_, scope));
+    return known;
 }
 
 }  // namespace gpucheck::facts

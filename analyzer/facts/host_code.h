@@ -18,6 +18,7 @@ private:
     const Facts* facts_;
     bool is_for_other_hardware_;
     bool is_host_script_;
+    mutable ir::NumberMap<bool> closed_scopes_;  ///< Whether each that has been asked about stays on the host.
 };
 
 }  // namespace gpucheck::facts

@@ -29,6 +29,15 @@ std::string_view trailing_comment(const Facts& facts, Node node) {
     return is_beside ? facts.source().text(*next) : std::string_view();
 }
 
+/// Cold code that only raises if a value is out of range.
+bool checks_settings(const Facts& facts, Node loop) {
+    const auto raises = [](Node statement) {
+        return statement.is(Kind::If) && !statement.otherwise() &&
+               statement.body().children().back().is(Kind::Jump, ir::Op::Raise);
+    };
+    return (!facts.is_hot(loop) || is_hot_by_guess(facts, loop)) && std::ranges::all_of(loop.body().children(), raises);
+}
+
 }  // namespace
 
 bool is_opted_into(const Facts& facts, Node node, std::string_view words) {
@@ -79,7 +88,8 @@ bool is_one_off(const Facts& facts, Node node) {
     if (facts.is_python() && !facts.is_hot(node.parent()) && known_passes(facts, node).value_or(few + 1) <= few &&
         (!function || !facts.callers(node).empty()) && facts.effects(node).has({Effect::Output, Effect::Unknown}))
         return true;
-    return converts_model(facts, node) || (shows && facts.is_python() && !facts.is_hot(function.body()));
+    return converts_model(facts, node) || checks_settings(facts, node) ||
+           (shows && facts.is_python() && !facts.is_hot(function.body()));
 }
 
 bool waits_for_a_person(Node loop) {
@@ -97,10 +107,32 @@ bool waits_for_a_person(Node loop) {
     });
 }
 
+bool is_hot_by_guess(const Facts& facts, Node node) {
+    return facts.is_hot(node) && !facts.linked().regions[facts.region(node).index].warmth.definite;
+}
+
+bool shows_results(const Facts& facts, Node loop) {
+    if (!facts.is_python() || !loop || facts.is_hot(loop.parent())) return false;
+    const std::string_view name = loop.enclosing(Kind::Function).name().str();
+    const auto prints = [&](Node statement) { return facts.api_name(statement) == "print"; };
+    const bool only_prints = !facts.effects(loop).has(Effect::RunsModel) &&
+                             std::ranges::any_of(loop.body().children(), prints) && loop.body().children().size() <= 4;
+    // A few inputs that are written out, to try a model on.
+    constexpr std::int64_t few = 20;
+    const Node over = facts.api_name(loop.iterable()) == "enumerate" ? loop.iterable().positional(0) : loop.iterable();
+    const bool tries = facts.value(over).is_sequence() && facts.value(over).has(Trait::Sized) &&
+                       facts.value(over).number <= few && facts.effects(loop).has(Effect::Output);
+    const bool checks = (name.starts_with("test_") || file_name(facts).starts_with("test_")) &&
+                        std::ranges::any_of(loop.body().children(), prints);
+    return only_prints || tries || checks ||
+           has_word(name, "visualize visualise visualization plot show preview display print") ||
+           (has_word(name, "save log") && has_word(name, "sample example"));
+}
+
 bool is_between_runs(const Facts& facts, Node node) {
-    if (!facts.is_hot(node)) return false;
-    const Warmth& warmth = facts.linked().regions[facts.region(node).index].warmth;
-    return !warmth.definite && facts.linked().regions[warmth.cause.index].holds_work;
+    const Linked& linked = facts.linked();
+    return is_hot_by_guess(facts, node) &&
+           linked.regions[linked.regions[facts.region(node).index].warmth.cause.index].holds_work;
 }
 
 bool is_self_test(Node node) {

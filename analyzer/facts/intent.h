@@ -20,13 +20,20 @@ bool offloads_on_purpose(const Facts& facts, ir::Node node);
 /// Whether a node is in cold code that is named for converting a model, which is done once.
 bool converts_model(const Facts& facts, ir::Node node);
 
-/// Whether it is there, in cold code that is named for showing a few samples, or a loop that prints under a guard.
+/// Whether a loop is there or in cold code that is named for showing a few samples, or only checks settings, or prints
+/// under a guard or a few times.
 bool is_one_off(const Facts& facts, ir::Node node);
 
 /// Whether each pass asks for input, or draws a figure. Either takes far longer than the GPU's work.
 bool waits_for_a_person(ir::Node loop);
 
-/// Whether all that makes a node hot is a loop of unknown kind, each of whose passes holds a long loop of its own.
+/// Whether all that makes a node hot is a loop of unknown kind, which may as well run over a few settings.
+bool is_hot_by_guess(const Facts& facts, ir::Node node);
+
+/// Whether a loop runs once, to print its items or in a function that is named for showing some.
+bool shows_results(const Facts& facts, ir::Node loop);
+
+/// Whether it is a loop of unknown kind, each of whose passes holds a long loop of its own.
 bool is_between_runs(const Facts& facts, ir::Node node);
 
 /// Whether a node is in a test that a script runs on itself: a `test_` function that takes nothing, and asserts.

@@ -41,7 +41,8 @@ bool is_listed(std::string_view list, std::string_view word) {
 LoopHint hint_of(std::string_view identifier) {
     static constexpr auto hints = std::to_array<std::pair<std::string_view, LoopHint>>({
         {"epoch fold seed config configuration cfg experiment lr variant checkpoint ckpt hyperparam attempt retry "
-         "retries phase model architecture optimizer precision dtype mode method strategy strategies scenario",
+         "retries phase model architecture optimizer precision dtype mode method strategy strategies scenario runner "
+         "language",
          LoopHint::Rounds},
         {"layer head block stage level lvl scale device gpu stream rank expert group param parameter module branch "
          "branches kernel octave depth resolution shard adapter metric task axis axes modality modalities net encoder "

@@ -65,6 +65,7 @@ private:
             const TermFacts& facts = linked_->terms[term.index];
             for (const FunctionRef target : linked_->targets_of(term)) add(target);
             network.largest_layer = std::max(network.largest_layer, weights_made_by(*linked_, term));
+            network.is_plain = network.is_plain && !makes_heavy_layer(*linked_, term);
             derivatives += static_cast<int>(facts.api == "torch.autograd.grad");
             if (facts.api == "torch.complex" && is_method) network.needs_float32 = true;
             if (facts.effects.has(Effect::RunsModel) && linked_->targets_of(term).empty())
@@ -112,12 +113,22 @@ std::int64_t weights_made_by(const Linked& linked, TermRef term) {
     return std::min(fan_in, 16 * fan_out) * fan_out;
 }
 
+bool makes_heavy_layer(const Linked& linked, TermRef term) {
+    const std::int64_t weights = weights_made_by(linked, term);
+    if (weights == 0) return false;
+    const bool is_plain =
+        linked.api(term)->tags.has(Tag::Linear) || has_word(linked.terms[term.index].api.str(), "lstm gru rnn");
+    return !is_plain || (weights != unknown && weights > small_layer);
+}
+
 Network network_run_by(const Facts& facts, ir::Node node) {
     Survey survey(facts.linked());
     const ir::Node loop = node.enclosing(ir::Kind::Loop);
     survey.visit_from(facts.function(node), (loop ? loop : node.function_or_root()).span());
-    if (!survey.is_complete || survey.network.largest_layer == 0)
+    if (!survey.is_complete || survey.network.largest_layer == 0) {
         survey.network.largest_layer = facts.program().largest_layer;
+        survey.network.is_plain = !facts.program().has_heavy_layer;
+    }
     return survey.network;
 }
 

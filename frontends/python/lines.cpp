@@ -44,6 +44,19 @@ bool LineScanner::skip_no_break_space() {
     return true;
 }
 
+bool LineScanner::skip_conflict_marker() {
+    constexpr std::uint32_t length = 7;
+    const char c = peek();
+    if ((c != '<' && c != '=' && c != '>' && c != '|') || (at_ > 0 && text_[at_ - 1] != '\n' && text_[at_ - 1] != '\r'))
+        return false;
+    for (std::uint32_t ahead = 1; ahead < length; ++ahead) {
+        if (peek(ahead) != c) return false;
+    }
+    if (!conflict_marker_) conflict_marker_ = ir::Span{at_, at_ + length};
+    skip_to_newline();
+    return true;
+}
+
 std::uint32_t LineScanner::skip_indentation() {
     std::uint32_t column = 0;
     while (true) {
@@ -116,7 +129,7 @@ bool LineScanner::skip_gap(LogicalLine& line, unsigned depth) {
         skip_newline();
     } else if (depth > 0 && at_newline()) {
         skip_newline();
-    } else if (!skip_no_break_space()) {
+    } else if (!skip_no_break_space() && !skip_conflict_marker()) {
         return false;
     }
     line.gaps.push_back({begin, at_});

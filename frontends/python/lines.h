@@ -31,6 +31,9 @@ public:
     /// The first no-break space outside strings and comments.
     std::optional<ir::Span> no_break_space() const { return no_break_space_; }
 
+    /// The first of the lines that git writes round a merge conflict. They are passed over, like comments.
+    std::optional<ir::Span> conflict_marker() const { return conflict_marker_; }
+
 private:
     char peek(std::uint32_t ahead = 0) const { return at_ + ahead < text_.size() ? text_[at_ + ahead] : '\0'; }
     bool at_end() const { return at_ >= text_.size(); }
@@ -38,6 +41,7 @@ private:
     void skip_newline() { at_ += peek() == '\r' && peek(1) == '\n' ? 2 : 1; }
     void skip_to_newline();
     bool skip_no_break_space();
+    bool skip_conflict_marker();
     std::uint32_t skip_indentation();
     bool skip_gap(LogicalLine& line, unsigned depth);
     void skip_comment();
@@ -49,6 +53,7 @@ private:
     std::uint32_t at_ = 0;
     std::vector<ir::Span> comments_;
     std::optional<ir::Span> no_break_space_;
+    std::optional<ir::Span> conflict_marker_;
 };
 
 bool is_word_byte(char c);

@@ -65,6 +65,7 @@ public:
         close_previous(false);
         if (const auto space = scanner_.no_break_space())
             result_.problems.push_back({*space, "syntax error: a no-break space, read as a space"});
+        if (const auto marker = scanner_.conflict_marker()) report(*marker, "a merge conflict is not resolved");
         result_.comments = scanner_.comments();
         return std::move(result_);
     }

@@ -5,6 +5,7 @@
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/intent.h"
+#include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/selections.h"
 #include "analyzer/facts/timers.h"
@@ -43,7 +44,7 @@ public:
     bool any() const {
         return is_given_sizes() || takes_own_size() || has_own_count() || is_list_by_nature() || has_own_weights() ||
                shares_state() || is_already_a_batch() || is_fallback() || is_kept_apart() || runs_on_host() ||
-               is_mixed() || has_no_batched_form() || is_beside_batches() || is_a_task() ||
+               is_mixed() || has_no_batched_form() || is_beside_batches() || is_a_task() || is_given_a_network() ||
                facts::waits_for_a_person(loop_);
     }
 
@@ -211,7 +212,9 @@ private:
     /// The network sees the same whole batch on each pass, under another condition; or an item is itself large.
     bool is_already_a_batch() const {
         if (!runs_model_) return false;
-        if (facts::mentions(loop_.target(), "video vid volume region")) return true;
+        if (facts::mentions(loop_.target(), "video vid volume vol region") ||
+            facts_->linked().regions[facts_->region(loop_.body()).index].holds_steps)
+            return true;
         // `[prompt] * k`
         const auto is_copies = [&](Node argument) {
             const Node given = facts_->resolve(facts::passed_value(argument));
@@ -257,8 +260,27 @@ private:
                });
     }
 
-    /// Each pass trains a network, or goes further down a tree.
+    /// `play(models[i], models[j])`, or a helper that loads the checkpoint that it is given.
+    bool is_given_a_network() const {
+        return std::ranges::any_of(work_.arguments(), [&](Node argument) {
+            const Node given = facts::passed_value(argument);
+            const std::string_view name = facts::spelled_name(given.is(Kind::Index) ? given.object() : given);
+            return varies(argument) &&
+                   (facts_->value(given).is(ValueKind::Module) ||
+                    (!facts_->value(given).is_numeric_array() && facts::has_word(name, "model agent checkpoint ckpt") &&
+                     !facts::has_word(name, "input output")));
+        });
+    }
+
+    /// Each pass trains a network, or goes further down a tree; or it is a job of its own, with work on the host beside
+    /// a long loop or a timer.
     bool is_a_task() const {
+        const facts::Effects pass = facts_->effects(loop_.body());
+        const bool holds_work = facts_->linked().regions[facts_->region(loop_.body()).index].holds_work;
+        const bool is_unnamed = facts::hint_of(loop_) == facts::LoopHint::None && !pass.has(Effect::Decode) &&
+                                facts_->loop_kind(loop_) != LoopKind::Items && !facts_->targets(work_).empty();
+        if (facts_->is_python() && pass.has(Effect::HostOnly) && (holds_work || pass.has(Effect::Clock) || is_unnamed))
+            return true;
         const std::vector<facts::FunctionRef> targets = facts_->targets(work_);
         return facts_->effects(work_).has({Effect::Step, Effect::ManagesPrecision}) ||
                std::ranges::find(targets, facts_->function(loop_)) != targets.end();
@@ -300,7 +322,9 @@ private:
     }
 
     bool is_benchmark() const {
+        const std::string_view path = facts_->source().path();
         return facts::is_named_as_benchmark(loop_.function_or_root()) ||
+               (path.substr(path.rfind('/') + 1).starts_with("bench") && facts_->effects(loop_).has(Effect::Clock)) ||
                (facts_->source().path().find("benchmarks/") != std::string::npos &&
                 facts_->effects(work_).has(Effect::Clock));
     }

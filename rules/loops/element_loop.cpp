@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "analyzer/facts/intent.h"
 #include "fixers/rewrite_loop.h"
@@ -16,6 +18,21 @@ bool is_short(const Value& tensor) {
     return tensor.has(Trait::Sized) && !tensor.has(Trait::Configurable) && tensor.number <= 8;
 }
 
+/// Whether a value is taken from the result of `topk` with a small `k`.
+bool is_top_few(const Facts& facts, Node node, unsigned depth = 0) {
+    constexpr std::int64_t few = 10;
+    if (depth > 6) return false;
+    if (node.callee().name() == "topk") {
+        const Node count = facts.resolve(node.keyword("k") ? node.keyword("k") : facts.operand(node, 1));
+        const auto is_few = [&](Node bound) { return facts.value(bound).integer(true).value_or(few + 1) <= few; };
+        return is_few(count) || (facts.api_name(count) == "min" && std::ranges::any_of(count.arguments(), is_few));
+    }
+    if (!node.is(Kind::Name))
+        return is_top_few(facts, node.is(Kind::Call) ? node.callee().object() : node.object(), depth + 1);
+    const std::vector<Node> definitions = facts.definitions(node);
+    return definitions.size() == 1 && is_top_few(facts, definitions[0].statement().value(), depth + 1);
+}
+
 /// `scales[i] * image`: the element only rides along with work on a whole tensor, and costs nothing of its own.
 bool is_broadcast(const Facts& facts, const ItemLoop& items, Node element) {
     while (element.parent().is(Kind::Binary) &&
@@ -29,15 +46,6 @@ bool is_broadcast(const Facts& facts, const ItemLoop& items, Node element) {
            std::ranges::none_of(facts.definitions(other), is_own);
 }
 
-/// Cold code that only raises if a value is out of range.
-bool checks_settings(const Facts& facts, Node loop) {
-    const auto raises = [](Node statement) {
-        return statement.is(Kind::If) && !statement.otherwise() &&
-               statement.body().children().back().is(Kind::Jump, Op::Raise);
-    };
-    return !facts.is_hot(loop) && std::ranges::all_of(loop.body().children(), raises);
-}
-
 /// Each pass makes a tensor of its own length, and so no one operation serves them all.
 bool has_own_tensor(const Facts& facts, const ItemLoop& items, Node tensor) {
     const auto is_made_here = [&](Node definition) {
@@ -49,6 +57,16 @@ bool has_own_tensor(const Facts& facts, const ItemLoop& items, Node tensor) {
     return std::ranges::any_of(facts.definitions(tensor), is_made_here) && items.is_ragged();
 }
 
+std::string remedy_for(const Facts& facts, const Access& access) {
+    if (!facts.is_python())
+        return "Operate on all of it at once; if the loop must stay, run it on one copy on the host";
+    // A list is no help with rows, or with a gradient.
+    if (!access.certain ||
+        (facts.value(access.node).has(Trait::Grad) && facts.sometimes(access.node, Context::Forward)))
+        return "Operate on the whole tensor at once";
+    return "Operate on the whole tensor; if the loop must stay, run it on one `.tolist()` copy";
+}
+
 void check_loop(const Facts& facts, Node loop, Report& report) {
     const auto items = ItemLoop::of(facts, loop);
     if (!items) return;
@@ -57,21 +75,21 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
         std::ranges::any_of(items->accesses(), [](const Access& access) { return access.certain && !access.scalar; });
     const auto scalar = std::ranges::find_if(items->accesses(), [&](const Access& access) {
         const Value& tensor = facts.value(access.tensor);
+
         return access.scalar && !(tensor.rank == 1 && is_short(tensor)) &&
                (access.certain || (!has_rows && !items->is_ragged() && !has_ragged_items(facts, *items))) &&
                facts.guard(access.node) == facts::Guard::None && !is_broadcast(facts, *items, access.node);
     });
     if (scalar == items->accesses().end() || items->is_stepping() || facts::is_one_off(facts, loop) ||
-        checks_settings(facts, loop) || facts::waits_for_a_person(loop) ||
-        has_own_tensor(facts, *items, scalar->tensor))
+        facts::waits_for_a_person(loop) || has_own_tensor(facts, *items, scalar->tensor))
         return;
     const bool writes = facts::is_target(scalar->node);
     report
         .add(loop,
              fmt::format("This loop {} the device tensor {} one {} at a time", writes ? "writes" : "reads",
                          quote(scalar->tensor), facts.value(scalar->node).rank == 0 ? "element" : "item"),
-             facts.is_python() ? "Operate on the whole tensor; if the loop must stay, run it on one `.tolist()` copy"
-                               : "Operate on all of it at once; if the loop must stay, run it on one copy on the host")
+             remedy_for(facts, *scalar))
+        .level(scalar->node.is(Kind::Name) && is_top_few(facts, scalar->tensor) ? Level::Note : Level::Error)
         .because_placed(scalar->tensor)
         .because(scalar->node, "each one costs a kernel launch or a wait")
         .replaces(loop)

@@ -132,6 +132,7 @@ Node ItemLoop::iterated_tensor(Node name) const {
         if (facts_->value(source).is_numeric_array() &&
             !facts_->value(source).has({Trait::ModelOutput, Trait::Uncertain}))
             return source;
+        if (source.callee().name() == "items" || source.callee().name() == "values") continue;
         if (facts_->value(source).is_numeric_array() && is_read_as_item(name)) return source;
         // A list has no `to`, so a batch that was moved whole is a tensor.
         if (facts_->on_device(source) && !facts_->value(source).has({Trait::ModelOutput, Trait::MaybeNumber}) &&

@@ -110,15 +110,21 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
         if (step.has(Effect::Setup) && !step.has({Effect::Backward, Effect::Inference}) &&
             facts.loop_kind(call.enclosing(Kind::Loop)) != LoopKind::Batches && !facts.always(call, Context::Request))
             continue;
+        // A loop of unknown kind, far from the call or with much else in it, may well run over whole jobs.
+        const Node loop = call.enclosing(Kind::Loop);
+        const bool is_guess = facts.is_python() && facts::is_hot_by_guess(facts, call) &&
+                              (!loop || !step.has(Effect::RunsModel) || step.has({Effect::Clock, Effect::HostOnly}));
         std::string message =
-            fmt::format("{} {} on every step", quote(call),
-                        collects ? "walks every Python object" : "hands cached memory back to the driver");
+            fmt::format("{} {} on every {}", quote(call),
+                        collects ? "walks every Python object" : "hands cached memory back to the driver",
+                        is_guess ? "pass" : "step");
         if (const Node guard = miscounted(facts, call))
             message += fmt::format("; {} is no periodic guard, and raises on a batch", quote(guard));
         report
             .add(call, std::move(message),
                  collects ? "Remove it, or call it once per epoch"
                           : "Remove it: the next step only allocates the same memory again")
+            .level(is_guess ? Level::Note : Level::Warning)
             .because_hot()
             .fix([&] { return fix(facts, call); });
     }

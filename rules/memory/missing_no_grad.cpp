@@ -73,6 +73,19 @@ bool is_in_a_loss(const Facts& facts, Node call) {
     return is_loss && std::ranges::any_of(function.subtree(), returns_history);
 }
 
+/// A wrapper from an unknown library, or a method that cannot be seen, may switch autograd off itself, or use no
+/// weights.
+bool is_known_to_record(const Facts& facts, Node call) {
+    const Node model = model_of(facts, call);
+    const std::string_view name = call.callee().name().str();
+    if (!facts.targets(call).empty() || facts.api(call) != nullptr || !facts.is_python()) return true;
+    if (model != call.callee() && name != "forward" &&
+        !facts::has_word(name, "encode decode embed feature forward model net encoder decoder backbone head"))
+        return false;
+    return facts.value(model).is(ValueKind::Module) ||
+           !facts::has_word(name, "predict detector annotator predictor pipe pipeline");
+}
+
 /// Nothing shows what a private method that is never called would do with the output that it returns.
 bool is_unused_helper(const Facts& facts, Node call) {
     const std::string_view name = call.function_or_root().name().str();
@@ -99,6 +112,11 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
             continue;
         // One layer inside a module's own method is not the call of a model.
         if (facts.api(call) != nullptr && call.callee().object().name() == "self") continue;
+        const auto has_history = [&](Node argument) { return facts.value(argument).has(Trait::Grad); };
+        const bool is_a_stage =
+            call.callee().text().starts_with("self.") && !call.enclosing(Kind::Loop) && !facts.callers(call).empty();
+        if (is_a_stage && std::ranges::any_of(call.arguments(), has_history)) continue;
+        if (!is_known_to_record(facts, call)) continue;
         const bool evaluates = facts.value(model_of(facts, call)).has(Trait::Eval) || follows_eval(facts, call);
         if (!evaluates && (!facts.is_hot(call) || facts.fates(call).has(Fate::Escapes) || freezes)) continue;
         const auto is_its_model = [&](Node model) { return ir::same_code(model, model_of(facts, call)); };
@@ -121,10 +139,7 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
         if (const Node lambda = call.enclosing(Kind::Function);
             lambda.has(ir::Flag::Lambda) && facts.always(lambda.parent(), Context::NoGrad))
             continue;
-        // scikit-learn and its kin.
-        if (call.callee().name().str().starts_with("predict") && facts.value(call.callee()).kind != ValueKind::Module &&
-            !facts.value(call.callee().object()).is(ValueKind::Module))
-            continue;
+
         // The forward pass of a training step is timed with its graph.
         if (!evaluates && facts::is_measuring(facts, call) &&
             facts.effects(call.function_or_root()).has(Effect::Backward))

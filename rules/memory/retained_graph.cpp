@@ -43,6 +43,12 @@ bool outlives_step(const Facts& facts, Node node, Node holder) {
         const LoopKind kind = facts.loop_kind(loop);
         const bool is_steps = (kind == LoopKind::Batches || kind == LoopKind::Steps || kind == LoopKind::Items) &&
                               facts.heat(loop.body()) == Heat::Step;
+        // A few passes that only gather the parts of one result.
+        constexpr std::int64_t few = 10;
+        if (kind == LoopKind::Steps && !loop.enclosing(Kind::Loop) &&
+            loop.iterable().positional(0).integer().value_or(few + 1) <= few &&
+            facts::hint_of(loop) == facts::LoopHint::None)
+            continue;
         const bool made_before =
             std::ranges::any_of(definitions, [&](Node definition) { return !loop.contains(definition); });
         if (is_steps && made_before && !facts.sometimes(node, Context::Forward) &&
@@ -64,6 +70,11 @@ void check_retained_graph(const Facts& facts, Report& report) {
                 !(facts.store().holds_device_data(kept) || facts.does(value, Effect::Download)) ||
                 kept.has(Trait::Parameter) || !facts.is_hot(node))
                 continue;
+            // The entries of a dict that cannot be seen are as often plain numbers.
+            const auto is_entry = [](Node definition) {
+                return definition.statement().iterable().callee().name() == "items";
+            };
+            if (kept.has(Trait::Uncertain) && std::ranges::any_of(facts.definitions(value), is_entry)) continue;
             const Node result = node.is(Kind::Assign, Op::None) ? node.value() : node;
             const bool needed = facts.fates(node.target().is(Kind::Index) ? facts::base_of(facts, holder) : result)
                                     .has(Fate::Differentiated);

@@ -1,5 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <vector>
+
+#include "analyzer/facts/control.h"
+#include "analyzer/facts/intent.h"
 #include "analyzer/facts/resources.h"
 #include "fixers/hoist_resource.h"
 #include "rules/check.h"
@@ -16,11 +21,25 @@ std::optional<findings::Fix> hoist(const Facts& facts, const facts::Acquisition&
                               {change});
 }
 
+/// It is stored in a global or an attribute, by a function that every hot caller runs only under a condition; or by the
+/// constructor of something that then runs a long job.
+bool is_kept_for_later(const Facts& facts, const facts::Acquisition& setup) {
+    const Node holder = setup.call.statement().target();
+    const bool persists = holder.is(Kind::Member) || (holder.is(Kind::Name) && !facts.is_private(holder));
+    if (setup.loop || !persists) return false;
+    const auto is_on_demand = [](const facts::Site& site) {
+        return !site.facts->is_hot(site.node) ||
+               facts::is_optional(*site.facts, site.node, site.node.enclosing(Kind::Loop));
+    };
+    const std::vector<facts::Site> sites = facts::call_sites(facts, setup.call);
+    return facts::is_between_runs(facts, setup.call) || (!sites.empty() && std::ranges::all_of(sites, is_on_demand));
+}
+
 }  // namespace
 
 void check_setup_in_loop(const Facts& facts, Report& report) {
     for (const facts::Acquisition& setup : facts::repeated_acquisitions(facts, Effect::Setup)) {
-        if (facts::differs_each_pass(facts, setup)) continue;
+        if (facts::differs_each_pass(facts, setup) || (facts.is_python() && is_kept_for_later(facts, setup))) continue;
         const std::string_view noun = setup.api->noun.empty() ? "object" : setup.api->noun;
         report
             .add(setup.call, fmt::format("{} makes a new {} on every pass", quote(setup.call.callee()), noun),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/host_code.h"
 #include "fixers/no_sync.h"
 #include "rules/check.h"
@@ -52,17 +53,25 @@ void check_ddp_accumulation_sync(const Facts& facts, Report& report) {
         return member.name() == "no_sync" || member.name() == "require_backward_grad_sync";
     };
     if (std::ranges::any_of(facts.all(Kind::Member), holds_back) || is_single_process_script(facts)) return;
+    Draft* last = nullptr;
     for (const Node call : facts.all(Kind::Call)) {
         const Node loop =
             facts.does(call, Effect::Backward) && !facts.value(call).is_tensor() ? call.enclosing(Kind::Loop) : Node();
         if (!loop) continue;
         const Node step = occasional_step(facts, loop) ? occasional_step(facts, loop) : step_after(facts, loop);
         if (!step) continue;
-        report
-            .add(call, fmt::format("{} reduces the gradients across all processes on every micro-batch", quote(call)),
-                 "Run all but the last micro-batch of a step under `model.no_sync()`")
-            .because(step, "the optimizer steps only here")
-            .fix([&] { return fixers::hold_back_sync(facts, call, step); });
+        // With and without a scaler, it is one mistake.
+        if (last != nullptr && facts::exclusive(last->node, call) && last->node.enclosing(Kind::Loop) == loop &&
+            !last->finding.fix) {
+            last->because(call, "and again here");
+            continue;
+        }
+        last = &report
+                    .add(call,
+                         fmt::format("{} reduces the gradients across all processes on every micro-batch", quote(call)),
+                         "Run all but the last micro-batch of a step under `model.no_sync()`")
+                    .because(step, "the optimizer steps only here")
+                    .fix([&] { return fixers::hold_back_sync(facts, call, step); });
     }
 }
 

@@ -12,8 +12,12 @@ namespace {
 /// The function hands its work on with `device="cpu"`, and moves nothing itself.
 bool asks_for_the_cpu(const Facts& facts, Node function) {
     const auto names_cpu = [](Node call) { return call.keyword("device").name() == "cpu"; };
-    const auto uploads = [&](Node call) { return facts.does(call, Effect::Upload); };
-    const auto is_own = [&](Node call) { return !facts.targets(call).empty() && names_cpu(call); };
+    const auto uploads = [&](Node call) {
+        return facts.does(call, Effect::Upload) && call.function_or_root() == function;
+    };
+    const auto is_own = [&](Node call) {
+        return !facts.targets(call).empty() && names_cpu(call) && call.function_or_root() == function;
+    };
     return std::ranges::any_of(function.subtree(), is_own) && std::ranges::none_of(function.subtree(), uploads);
 }
 

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "analyzer/facts/naming.h"
@@ -9,9 +12,6 @@
 
 namespace gpucheck::rules {
 namespace {
-
-// Up to this many weights in the largest layer, the casts cost more than the products gain.
-constexpr std::int64_t small_layer = std::int64_t{1} << 19;
 
 bool has_chosen_precision(const Facts& facts, Node backward) {
     constexpr facts::Effects mixed = {Effect::Autocast, Effect::ScalesLoss, Effect::ManagesPrecision};
@@ -70,18 +70,23 @@ void check_missing_amp(const Facts& facts, Report& report) {
             has_chosen_precision(facts, call) || fits_derivatives(facts, call) || fits_plain_tensors(facts, call))
             continue;
         if (facts::has_word(call.function_or_root().name().str(), "debug diagnose")) continue;
+        // Saliency maps and attacks differentiate a network that is not being trained.
+        if ((!step.has(Effect::Step) && step.has(Effect::EvalMode)) || call.function_or_root().name() == "forward")
+            continue;
         const ir::Location loop = facts.why_hot(call).front().location;
         if (std::ranges::find(reported, loop) != reported.end()) continue;
         reported.push_back(loop);
         const facts::Network network = facts::network_run_by(facts, call);
         if (network.needs_float32) continue;
-        const bool is_small = network.largest_layer > 0 && network.largest_layer <= small_layer;
+        const bool is_small = network.largest_layer > 0 && network.largest_layer <= facts::small_layer;
+        const bool may_be_small = network.largest_layer == INT64_MAX && network.is_plain;
+        std::string message = "This loop trains in float32, without mixed precision";
+        if (may_be_small) message += ", which pays if its layers are wide";
+        if (is_small) message = "This loop trains in float32; its model looks too small to gain from mixed precision";
         Draft& draft = report.add(
-            call,
-            is_small ? "This loop trains in float32; its model looks too small to gain from mixed precision"
-                     : "This loop trains in float32, without mixed precision",
+            call, std::move(message),
             is_small ? "Measure before adding `torch.autocast`: it slows small models down" : how_to_mix(facts));
-        draft.because_hot().level(is_small ? Level::Note : Level::Warning);
+        draft.because_hot().level(is_small || may_be_small ? Level::Note : Level::Warning);
         if (!is_small) draft.fix([&] { return fixers::add_mixed_precision(facts, call); });
     }
 }

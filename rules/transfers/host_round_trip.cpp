@@ -117,6 +117,10 @@ void check_host_round_trip(const Facts& facts, Report& report) {
         Node download = download_behind(facts, copied_from(facts, call), budget);
         if (!download && copied_to(facts, call)) download = download_into(facts, call);
         if (!download || !facts.is_hot(download) || is_offloaded(facts, download)) continue;
+        const auto needs_the_host = [&](Node use) {
+            return facts.does(use.parent(), Effect::HostOnly) && !facts.does(use.parent(), Effect::Output);
+        };
+        if (std::ranges::any_of(facts.uses(download.statement().target()), needs_the_host)) continue;
         // An operation that MPS lacks has to run on the host.
         const Node branch = download.enclosing(Kind::If);
         const auto is_mps = [](Node node) { return facts::has_word(node.name().str(), "mps"); };

@@ -35,7 +35,13 @@ bool is_constant_operand(const Facts& facts, Node call, Node data) {
     if (!facts.value(number).is(ValueKind::Number) || !(user.is(Kind::Binary) || facts.is(user, Tag::Elementwise)))
         return false;
     const Node loop = call.enclosing(Kind::Loop);
-    return facts.value(number).has(Trait::Constant) || (loop && facts::Passes(facts, loop).is_invariant(number));
+    // One caller's sizes say nothing of another's.
+    const auto measures = [](Node part) {
+        return part.name() == "size" || part.name() == "shape" || part.name() == "len";
+    };
+    const bool is_measured = std::ranges::any_of(data.subtree(), measures);
+    return (facts.value(number).has(Trait::Constant) && !is_measured) ||
+           (loop && facts::Passes(facts, loop).is_invariant(number));
 }
 
 /// An attribute or global that is set once, outside hot code.
@@ -126,17 +132,25 @@ bool starts_a_generation(const Facts& facts, Node call) {
 }  // namespace
 
 void check_invariant_transfer(const Facts& facts, Report& report) {
+    Draft* last = nullptr;
     for (const Node call : facts.all(Kind::Call)) {
         if (!facts.does(call, Effect::Upload) || !facts.is_hot(call) || facts.always(call, Context::Dataset)) continue;
         const Node source = copied_from(facts, call);
         if (!source || !repeats_unchanged(facts, call, source) || is_being_measured(facts, call) ||
             starts_a_generation(facts, call))
             continue;
-        report
-            .add(call, fmt::format("{} is uploaded again on every pass, although it does not change", quote(source)),
-                 "Upload it once, before the loop; in a module, make it a buffer")
-            .because_hot()
-            .fix([&] { return fixers::hoist_upload(facts, call); });
+        // `torch.where(mask, torch.tensor(1), torch.tensor(-1))` is one mistake.
+        if (last != nullptr && last->node.parent() == call.parent() && call.parent().is(Kind::Call) &&
+            !last->finding.fix) {
+            last->because(call, "and again here");
+            continue;
+        }
+        last = &report
+                    .add(call,
+                         fmt::format("{} is uploaded again on every pass, although it does not change", quote(source)),
+                         "Upload it once, before the loop; in a module, make it a buffer")
+                    .because_hot()
+                    .fix([&] { return fixers::hoist_upload(facts, call); });
     }
 }
 

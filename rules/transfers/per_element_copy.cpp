@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/intent.h"
+#include "analyzer/facts/link/linked.h"
 #include "fixers/copy_once.h"
 #include "fixers/dataset_on_device.h"
 #include "rules/check.h"
@@ -37,6 +38,16 @@ bool copies_one_item(const Facts& facts, const ItemLoop& items, Node call) {
            (is_move(facts, source) || facts.is(source, Tag::View) ||
             (facts.api(source) != nullptr && facts.api(source)->result == library::Result::DataTensor)))
         source = facts.operand(source, 0);
+    // The few rows that a search fetches are less than the whole, and a long run for each hides the copy.
+    const Node loop = items.passes().loop();
+    const Node branch = call.enclosing(Kind::If);
+    const auto leaves = [](Node node) { return node.is(Kind::Jump, Op::Break); };
+    const bool is_chosen = std::ranges::any_of(loop.body().subtree(), leaves) && loop.contains(branch) &&
+                           !branch.condition().contains(call) && items.passes().varies(branch.condition());
+    if ((is_chosen && facts.does(call, Effect::Download) && facts.value(source).rank != 0 &&
+         call.parent().name() != "item") ||
+        effects.has(Effect::Generate) || facts.linked().regions[facts.region(loop.body()).index].holds_work)
+        return false;
     // Saving or plotting each item takes far longer than copying it.
     if (effects.has(Effect::Output) && effects.has(Effect::HostOnly)) return false;
     // Moving each item, and no more, is what one does with a list, whatever the code does with it elsewhere.

@@ -56,6 +56,12 @@ bool is_in_real_work(const Facts& facts, Node start) {
         return true;
     const Node function = start.function_or_root();
     if (facts::is_named_as_benchmark(function)) return false;
+    // A function that hands back what it computed times one stage of its work.
+    const auto returns_data = [&](Node node) {
+        return node.is(Kind::Jump, Op::Return) && facts.value(node.value()).is_numeric_array();
+    };
+    if (facts.is_python() && function.is(Kind::Function) && std::ranges::any_of(function.subtree(), returns_data))
+        return true;
     // A coroutine serves requests, and says how long each took.
     if (function.has(ir::Flag::Async)) return true;
     const Node loop = facts::repeating_loop(start);
@@ -115,12 +121,18 @@ void check_benchmark_without_warmup(const Facts& facts, Report& report) {
             const std::vector<Event> work = main_work(timer.timed());
             if (work.empty() || std::ranges::any_of(timer.timed(), shows_real_work) || is_in_real_work(facts, start))
                 continue;
+            const auto trains = [](const Event& event) {
+                return facts::has_word(event.site.callee().name().str(), "train fit");
+            };
+            if (std::ranges::any_of(timer.timed(), trains)) continue;
             // One whole generation is timed to tell the user how long it took.
             if (work.size() == 1 && work.front().has(Effect::Generate) && !facts::repeating_loop(work.front().site) &&
                 !facts::is_measuring(facts, start))
                 continue;
             // The time of the first run may be just what is asked for.
-            if (facts::has_word(timer.difference.statement().text(), "compilation compile warmup cold startup"))
+            if (facts::has_word(timer.difference.statement().text(), "compilation compile warmup cold startup") ||
+                facts::has_word(start.function_or_root().name().str(), "compilation compile cold jit") ||
+                start.function_or_root().name().str().find("first_call") != std::string_view::npos)
                 continue;
             if (discards_first_pass(facts, start) || ran_before(facts, start, work, 0)) continue;
             report

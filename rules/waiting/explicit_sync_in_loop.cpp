@@ -54,6 +54,16 @@ bool follows_a_download(const Facts& facts, facts::Events before, Node wait) {
            !facts.effects(loop).has(Effect::Backward);
 }
 
+/// Inference goes straight on to fetch its result, which waits just as long.
+bool precedes_the_result(const Facts& facts, facts::Events events, const Event& wait) {
+    const auto later = events.subspan(static_cast<std::size_t>(&wait - events.data()) + 1);
+    const auto next = std::ranges::find_if(
+        later, [](const Event& event) { return event.has({Effect::Launch, Effect::Upload, Effect::Wait}); });
+    return next != later.end() && next->has(Effect::Download) && next->has(Effect::Wait) &&
+           next->site.enclosing(Kind::Loop) == wait.site.enclosing(Kind::Loop) &&
+           !facts.effects(wait.site.function_or_root()).has(Effect::Backward) && facts.value(next->site).rank != 0;
+}
+
 /// The statement that does nothing but wait, with a test for a GPU that guards it alone.
 Node waiting_statement(const Facts& facts, Node wait) {
     const Node statement = facts::written_statement(wait);
@@ -116,7 +126,9 @@ void check_explicit_sync_in_loop(const Facts& facts, Report& report) {
             const Node wait = event.site;
             if (!facts.is_hot(wait) || !waits_for_queue(event) || (!event.is_direct() && !is_thin_use(facts, event)))
                 continue;
-            if (facts.is_python() && follows_a_download(facts, facts::events_before(events, wait), wait)) continue;
+            if (facts.is_python() && (follows_a_download(facts, facts::events_before(events, wait), wait) ||
+                                      precedes_the_result(facts, events, event)))
+                continue;
             if (facts::is_optional(facts, wait, hot_loop_round(facts, wait)) || is_housekeeping(facts, wait) ||
                 is_needed(facts, wait) || facts::is_measuring(facts, wait) || facts::is_in_debugging_hook(facts, wait))
                 continue;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "analyzer/facts/control.h"
+#include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/passes.h"
 #include "fixers/defer_read.h"
 #include "rules/check.h"
@@ -85,6 +86,22 @@ std::string remedy(const Facts& facts, const Cause& cause) {
     return "Keep the value on the device, and read it once after the loop or every few steps";
 }
 
+/// A helper that hands back a whole array, or sums up a long run, leaves its caller little choice and little to gain.
+bool ends_a_helper(const Facts& facts, const HostRead& read) {
+    if (!facts.is_python() || read.node.enclosing(Kind::Loop)) return false;
+    const facts::Linked& linked = facts.linked();
+    const auto has_run = [&](const facts::Site& site) {
+        return linked.regions[site.facts->region(site.node).index].holds_work;
+    };
+    const std::vector<facts::Site> sites = facts::call_sites(facts, read.node);
+    const auto is_beside_a_run = [&](const facts::Site& site) {
+        return !site.node.enclosing(Kind::Loop) && has_run(site);
+    };
+    if (read.bulk) return !facts.sometimes(read.node, Context::Forward);
+    return read.node.callee().name() == "item" && (has_run({&facts, read.node.function_or_root().body()}) ||
+                                                   (!sites.empty() && std::ranges::all_of(sites, is_beside_a_run)));
+}
+
 }  // namespace
 
 void check_hidden_sync(const Facts& facts, Report& report) {
@@ -97,14 +114,16 @@ void check_hidden_sync(const Facts& facts, Report& report) {
         if (line == last_line || std::ranges::any_of(cause, needed)) continue;
         last_line = line;
         const bool inner = facts.heat(read.node) == Heat::Inner;
+
         const std::string_view joint = read.how.ends_with(" it") ? "" : ", which";
         Draft& draft = report.add(read.node,
                                   fmt::format("{} {}{} makes the host wait for the GPU {}", quote(read.node), read.how,
                                               joint, inner ? "many times a step" : "on every step"),
                                   remedy(facts, cause));
-        draft.level(inner ? Level::Warning : Level::Note).because_placed(read.value).because_hot().fix([&] {
-            return fixers::defer_read(facts, read.node);
-        });
+        draft.level(inner && !ends_a_helper(facts, read) ? Level::Warning : Level::Note)
+            .because_placed(read.value)
+            .because_hot()
+            .fix([&] { return fixers::defer_read(facts, read.node); });
         for (const HostRead* const again : std::span(cause).subspan(1)) {
             if (facts.source().line_of(again->node.span().begin) != line) draft.because(again->node, "and again here");
         }

@@ -102,6 +102,14 @@ std::optional<HostRead> read_at(const Facts& facts, Node node) {
     if (is_device_tensor(facts, node) && facts.is_python()) {
         const bool may_be_absent = node.kind() != Kind::Binary && node.kind() != Kind::Call &&
                                    facts.value(node).has({Trait::Nullable, Trait::Assumed});
+        // `x[0] if x else None` asks whether a list is empty, and `shape[0]` is taken from a size.
+        const auto is_indexed = [&](Node part) { return part.is(Kind::Index) && ir::same_code(part.object(), node); };
+        const auto is_of_shape = [](Node part) {
+            return part.is(Kind::Index) && part.object().name().str().ends_with("shape");
+        };
+        if (is_tested(node) && (std::ranges::any_of(node.parent().body().subtree(), is_indexed) ||
+                                (node.is(Kind::Binary) && std::ranges::count_if(node.subtree(), is_of_shape) > 1)))
+            return std::nullopt;
         if (is_tested(node) && !may_be_absent && !node.is(Kind::Binary, Op::And) && !node.is(Kind::Binary, Op::Or))
             return HostRead{node, node, "is a device value, and testing it"};
         if (node.parent().is(Kind::Format)) return HostRead{node, node, "is a device value, and formatting it"};

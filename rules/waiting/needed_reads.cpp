@@ -204,6 +204,7 @@ bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostR
     if (also_stops_loop(facts, read.node) || facts::is_in_debugging_hook(facts, read.node)) return true;
     // Who keeps a test out of traced code knows that it waits.
     if (facts::mentions(read.node.statement().condition(), "tracing compiling")) return true;
+    if (read.bulk && facts.api_name(read.node.parent()) == "torch.save") return true;
     // A snapshot of the weights is wanted on the host.
     if (read.bulk && read.node.enclosing(Kind::Loop).iterable().callee().object().callee().name() == "state_dict")
         return true;

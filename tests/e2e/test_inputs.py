@@ -100,6 +100,13 @@ def test_a_configuration_that_is_no_toml_is_named(run, write, text):
     assert done.returncode == 2 and "gpu-code-checker.toml:1:" in done.stderr
 
 
+def test_a_merge_conflict_is_named_and_closes_no_block(run, write):
+    write("a.py", SLOW.replace("        torch.cuda.e", "<<<<<<< HEAD\n=======\n>>>>>>> other\n        torch.cuda.e").encode())
+    done = run("analyze", *ONLY, "--format", "concise")
+    assert "a.py:10:9: warning[GPU401]" in done.stdout
+    assert "a.py:7:1: syntax error: a merge conflict is not resolved" in done.stderr
+
+
 def test_no_break_spaces_are_named(run, write):
     write("a.py", SLOW.replace("    ", "\xa0 \xa0 ").encode())
     done = run("analyze", *ONLY, "--format", "concise")

@@ -78,7 +78,11 @@ void read_role(Linked& linked, FunctionRef ref) {
             linked.classes.owner(ref) && function.name != "__init__")
             facts.own |= Context::Request;
     }
-    facts.is_entry = facts.is_entry || facts.own.has({Context::Request, Context::Dataset}) ||
+    // A route that manages the server is not called for each piece of work.
+    const bool administers =
+        has_word(short_name(function).str(), "load unload reload shutdown clear cleanup reset switch warmup");
+    facts.is_entry = facts.is_entry || facts.own.has(Context::Dataset) ||
+                     (facts.own.has(Context::Request) && !administers) ||
                      (!linked.settings.hot_entry_points.empty() && is_named_entry(linked, ref));
 }
 

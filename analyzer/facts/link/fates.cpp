@@ -64,10 +64,11 @@ private:
         if (plain || value.is(ValueKind::Shape) || value.is(ValueKind::Device) || value.is(ValueKind::DType) ||
             value.is(ValueKind::Range))
             return true;
-        if (fate_ == Fate::Uploaded)
-            return value.on_device() || value.is(ValueKind::Module) ||
-                   linked_->terms[term.index].effects.has(Effect::HostOnly);
         const library::Api* const row = linked_->api(term);
+        // The mean of some data is not that data.
+        if (fate_ == Fate::Uploaded)
+            return value.on_device() || value.is(ValueKind::Module) || (row != nullptr && row->tags.has(Tag::Reduce)) ||
+                   linked_->terms[term.index].effects.has(Effect::HostOnly);
         const bool compares = own.kind == TermKind::Binary && ir::is_comparison(own.op);
         return compares || value.is(ValueKind::Array) ||
                (row != nullptr && (row->tags.has(Tag::Detach) || row->result == library::Result::HostData));

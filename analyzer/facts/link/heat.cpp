@@ -87,7 +87,13 @@ void spread_heat(Linked& linked) {
             RegionFacts& region = linked.regions[ref.index];
             const Warmth& outer = linked.regions[index.parent(ref).index].warmth;
             region.warmth = region.rare ? Warmth() : outer;
-            if (index[ref].kind == RegionKind::Loop) region.warmth = inside_loop(outer, region.loop, ref, sets_up);
+            if (index[ref].kind == RegionKind::Loop) {
+                // Each of several networks takes a step of its own.
+                const bool trains =
+                    region.steps_optimizer && region.effects.has(Effect::Backward) && outer.heat != Heat::Cold;
+                region.warmth = inside_loop(
+                    outer, trains && region.loop == LoopKind::Parts ? LoopKind::Batches : region.loop, ref, sets_up);
+            }
         }
         for (const FunctionRef callee : callees[function.index]) revisit(callee);
     });

@@ -57,6 +57,16 @@ bool is_capped(const Linked& linked, TermRef range, std::int64_t most) {
     return stop && linked.terms[stop.index].api == "min" && (is_few(1) || is_few(2));
 }
 
+/// `samples[:3]`
+bool is_short_slice(const Linked& linked, TermRef term) {
+    const Index& index = linked.index;
+    if (!term || index[term].kind != TermKind::Index || index[term].count != 2) return false;
+    const TermRef slice = index.operand(term, 1);
+    if (!slice || index[slice].kind != TermKind::Slice || index.operand(slice, 0)) return false;
+    const std::int64_t stop = linked.value(index.operand(slice, 1)).integer().value_or(0);
+    return stop > 0 && stop <= few;
+}
+
 /// From the value alone, where that settles it.
 std::optional<LoopKind> kind_by_value(const Linked& linked, TermRef iterable, bool prints) {
     const TermRef source = source_of(linked, iterable);
@@ -65,7 +75,7 @@ std::optional<LoopKind> kind_by_value(const Linked& linked, TermRef iterable, bo
     const library::Api* const row = linked.api(source);
     if (over.has(Trait::Sized) && !over.has(Trait::Configurable) && over.number <= few && over.number > 0)
         return LoopKind::Few;
-    if (is_capped(linked, source, prints ? few_lines : few)) return LoopKind::Few;
+    if (is_capped(linked, source, prints ? few_lines : few) || is_short_slice(linked, source)) return LoopKind::Few;
     if (measured.is(ValueKind::Loader) || (over.has(Trait::Chunked) && !measured.is(ValueKind::Module)))
         return LoopKind::Batches;
     if (row != nullptr &&
@@ -132,6 +142,10 @@ LoopKind classify(const Linked& linked, RegionRef ref) {
     const Value& over = runs_over(linked, ref);
     const bool over_loader = over.is(ValueKind::Loader);
     if (region.hint == LoopHint::OnePass) return LoopKind::Few;
+    // Each pass loads a model and hands it to a framework's trainer.
+    if (facts.effects.has(Effect::ManagesPrecision) && facts.effects.has(Effect::Setup) && !over_loader &&
+        by_value != LoopKind::Items && !facts.steps_optimizer)
+        return LoopKind::Rounds;
     // A short list of numbers that the user may replace holds settings to try.
     const Value item = over.is_sequence() ? linked.store.item(over) : Value();
     if (over.has(Trait::Sized) && over.has(Trait::Configurable) && over.number <= few && item.is(ValueKind::Number) &&
@@ -218,7 +232,8 @@ void classify_loops(Linked& linked) {
             const bool is_work = is_loop && inner.effects.has(Effect::Launch) &&
                                  (inner.loop == LoopKind::Batches ||
                                   (inner.loop == LoopKind::Steps &&
-                                   (index[ref].hint == LoopHint::Steps || index[ref].hint == LoopHint::Time)));
+                                   (inner.effects.has(Effect::Generate) || index[ref].hint == LoopHint::Steps ||
+                                    index[ref].hint == LoopHint::Time)));
             outer.holds_work = outer.holds_work || inner.holds_work || is_work;
             const bool is_rounds = is_loop && inner.loop == LoopKind::Rounds;
             outer.steps_optimizer = outer.steps_optimizer || (inner.steps_optimizer && !is_steps && !is_rounds);

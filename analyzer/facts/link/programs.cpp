@@ -99,12 +99,16 @@ void describe_programs(Linked& linked) {
             if (facts.value.is(ValueKind::Module) && facts.value.dtype != DType::Unknown &&
                 facts.value.dtype != DType::Float32)
                 program.has_cast_model = true;
+            if (unit.term(id).kind == TermKind::Keyword && unit.term(id).name == "torch_dtype" &&
+                facts.value.dtype != DType::Float32)
+                program.has_cast_model = true;
             const library::Api* const row = linked.api(term);
             if (row == nullptr) continue;
             program.tags |= row->tags;
             const bool switches = facts.effects.has(Effect::NoGrad) && facts.api.str().ends_with("enabled");
             if (switches && std::ranges::count(unit.summary->regions, id, &Region::term) == 0)
                 program.grad_switched_off = true;
+            program.has_heavy_layer = program.has_heavy_layer || makes_heavy_layer(linked, term);
             program.largest_layer = std::max(program.largest_layer, weights_made_by(linked, term));
         }
     }

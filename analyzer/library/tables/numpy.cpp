@@ -11,6 +11,7 @@ std::span<const Api> numpy_table() {
         {"numpy", "zeros ones empty full", R::Array, {}, {T::Factory, T::Reshape}},
         {"numpy", "eye identity arange linspace zeros_like ones_like empty_like full_like", R::Array, {}, T::Factory},
         {"numpy",
+         "deg2rad rad2deg radians degrees hypot "
          "abs absolute sign exp expm1 log log2 log10 log1p sqrt square sin cos tan arcsin arccos arctan arctan2 sinh "
          "cosh tanh floor ceil round power maximum minimum clip where isnan isinf isfinite nan_to_num add subtract "
          "multiply divide logical_and logical_or logical_not",

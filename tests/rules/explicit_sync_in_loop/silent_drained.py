@@ -7,3 +7,13 @@ def embed(model, loader):
         rows.append(model(batch.cuda()).cpu())
         torch.cuda.synchronize()
     return rows
+
+
+def fetch(model, batch):
+    scores = model(batch.cuda())
+    torch.cuda.synchronize()
+    return scores.cpu()
+
+
+def score_all(model, loader):
+    return [fetch(model, batch) for batch in loader]

@@ -1,0 +1,69 @@
+"""A finding whose cost rests on a guess is a note, and so does not fail a run."""
+
+import pytest
+
+TRAINING = """import torch
+model = torch.nn.Sequential({layers}).cuda()
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+for batch in loader:
+    model(batch.cuda()).sum().backward()
+    optimizer.step()
+"""
+READING = """import torch
+def {name}(scores: torch.Tensor, found):
+    for i in range(len(scores)):
+        {use}(scores[i].item())
+"""
+TIDYING = """import torch
+def work(model, x):
+    model(x.cuda())
+    torch.cuda.empty_cache()
+def main(model, {things}):
+    for x in {things}:
+        work(model, x)
+"""
+FETCHING = """import torch
+def fetch(part):
+    return part{read}
+def train(model, loader, found):
+    for batch in loader:
+        out = model(batch.cuda())
+        out.sum().backward()
+        for head in model.heads:
+            found.append(fetch(head(out) * 2))
+"""
+RANKING = """import torch
+def best(probs: torch.Tensor):
+    scores, picks = torch.topk(probs, {k})
+    return [(pick.item(), score.item()) for pick, score in zip(picks, scores)]
+"""
+ENSEMBLE = """import torch
+def train(models, optimizers, loader):
+    for batch in loader:
+        for model, optimizer in zip(models.values(), optimizers):
+            loss = model(batch.cuda()).sum()
+            loss.backward()
+            optimizer.step()
+            print(loss.item())
+"""
+CASES = {
+    "the best hundred": ("GPU102", RANKING.format(k=100), "error"),
+    "the best three": ("GPU102", RANKING.format(k=3), "note"),
+    "a step of each network": ("GPU301", ENSEMBLE, "note"),
+    "wide layers": ("GPU501", TRAINING.format(layers="torch.nn.Linear(4096, 4096)"), "warning"),
+    "convolutions": ("GPU501", TRAINING.format(layers="torch.nn.Conv2d(cfg.a, cfg.b, 3)"), "warning"),
+    "layers of unknown width": ("GPU501", TRAINING.format(layers="torch.nn.Linear(cfg.a, cfg.b)"), "note"),
+    "gathering": ("GPU102", READING.format(name="gather", use="found.append"), "error"),
+    "printing": ("GPU102", READING.format(name="gather", use="print"), "note"),
+    "showing": ("GPU102", READING.format(name="show_scores", use="found.append"), "note"),
+    "batches": ("GPU401", TIDYING.format(things="loader"), "warning"),
+    "unknown jobs": ("GPU401", TIDYING.format(things="jobs"), "note"),
+    "a number for each head": ("GPU301", FETCHING.format(read=".sum().item()"), "warning"),
+    "an array for each head": ("GPU301", FETCHING.format(read=".detach().cpu()"), "note"),
+}
+
+
+@pytest.mark.parametrize(("code", "text", "level"), CASES.values(), ids=CASES)
+def test_the_level_follows_the_evidence(findings, write, code, text, level):
+    write("a.py", text)
+    assert [finding["level"] for finding in findings("--select", code)] == [level]

@@ -1,0 +1,9 @@
+import torch
+from transformers import AutoModel
+
+precision = torch.float16 if torch.cuda.is_available() else torch.float32
+model = AutoModel.from_pretrained("bert-base-uncased", torch_dtype=precision).cuda()
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+for batch in loader:
+    model(batch.cuda()).loss.backward()
+    optimizer.step()
