@@ -111,6 +111,10 @@ bool is_hot_by_guess(const Facts& facts, Node node) {
     return facts.is_hot(node) && !facts.linked().regions[facts.region(node).index].warmth.definite;
 }
 
+bool is_far_from_a_guess(const Facts& facts, Node node) {
+    return facts.is_python() && is_hot_by_guess(facts, node) && !node.enclosing(Kind::Loop);
+}
+
 bool shows_results(const Facts& facts, Node loop) {
     if (!facts.is_python() || !loop || facts.is_hot(loop.parent())) return false;
     const std::string_view name = loop.enclosing(Kind::Function).name().str();

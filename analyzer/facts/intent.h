@@ -30,10 +30,13 @@ bool waits_for_a_person(ir::Node loop);
 /// Whether all that makes a node hot is a loop of unknown kind, which may as well run over a few settings.
 bool is_hot_by_guess(const Facts& facts, ir::Node node);
 
+/// Whether it is such a loop in a Python caller, and none is in the node's own function.
+bool is_far_from_a_guess(const Facts& facts, ir::Node node);
+
 /// Whether a loop runs once, to print its items or in a function that is named for showing some.
 bool shows_results(const Facts& facts, ir::Node loop);
 
-/// Whether it is a loop of unknown kind, each of whose passes holds a long loop of its own.
+/// Whether a node is hot by such a loop, each of whose passes holds a long loop of its own.
 bool is_between_runs(const Facts& facts, ir::Node node);
 
 /// Whether a node is in a test that a script runs on itself: a `test_` function that takes nothing, and asserts.

@@ -147,7 +147,8 @@ LoopHint hint_of(Node loop) {
         return LoopHint::Batches;
     const Node first = loop.target().is(Kind::Collection) ? loop.target().child(0) : loop.target();
     // Each pass gets `images`, not an `image`.
-    if (each == LoopHint::Samples && over == LoopHint::None && first.name().str().ends_with('s'))
+    if (each == LoopHint::Samples && (over == LoopHint::None || (over == each && first == loop.target())) &&
+        first.name().str().ends_with('s'))
         return LoopHint::Batches;
     if (over == LoopHint::Batches && each == LoopHint::Samples &&
         !mentions(loop.child(1), "loader dataloader dl batches"))

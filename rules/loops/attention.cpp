@@ -45,6 +45,11 @@ Node scores_behind(const Facts& facts, Node node, unsigned& steps) {
         for (const Node definition : facts.definitions(node)) {
             const Node assign = definition.parent();
             if (definition == node || !assign.is(Kind::Assign)) continue;
+            // Scores that are also kept under another name have to be stored.
+            const auto is_kept = [&](Node use) {
+                return use != node && use.parent().is(Kind::Assign, Op::None) && use.parent().value() == use;
+            };
+            if (std::ranges::any_of(facts.uses(definition), is_kept)) return {};
             const Node behind = scores_behind(facts, assign.op() == Op::None ? assign.value() : definition, steps);
             if (!behind) return {};
             found = behind;

@@ -142,7 +142,7 @@ private:
             const bool is_own = inner.op() == Op::While
                                     ? !runs_model_ && facts_->is_python()
                                     : varies(inner.iterable()) && !inner.iterable().contains(work_) &&
-                                          !facts_->value(inner.iterable()).is(ValueKind::Range) &&
+                                          (runs_model_ || !facts_->value(inner.iterable()).is(ValueKind::Range)) &&
                                           facts::hint_of(inner) != facts::LoopHint::Batches;
             const auto steps_a_world = [](Node call) {
                 return call.callee().name() == "step" && facts::mentions(call.callee().object(), "env environment");
@@ -305,6 +305,11 @@ private:
 
     /// `torch.cat([rows[i], torch.arange(n)])` works only if the rows are on the host too.
     bool runs_on_host() const {
+        const Node filled = facts::base_of(*facts_, work_.statement().target());
+        const auto is_guess = [&](const Access& access) { return facts_->value(access.tensor).has(Trait::Assumed); };
+        if (work_.statement().target().is(Kind::Index) && facts_->value(filled).is_tensor() &&
+            facts_->on_host(filled) && !runs_model_ && std::ranges::all_of(items_->accesses(), is_guess))
+            return true;
         return work_.keyword("device").name() == "cpu" ||
                (facts_->api(work_) != nullptr && !facts_->is(work_, Tag::Copy) && !runs_model_ &&
                 std::ranges::any_of(work_.arguments(), [&](Node argument) {
@@ -321,6 +326,17 @@ private:
         });
     }
 
+    /// Each pass reads an image and writes one, which takes longer than a launch.
+    bool converts_files() const {
+        const facts::Effects pass = facts_->effects(loop_.body());
+        const auto writes = [&](Node call) {
+            const std::string_view name = call.callee().name().str();
+            return library::lists("imwrite imsave save_image", name) && facts_->guard(call) == facts::Guard::None;
+        };
+        const ir::Nodes helper = facts_->callee(work_).function.subtree();
+        return pass.has(Effect::Decode) && (in_body(writes) || std::ranges::any_of(helper, writes));
+    }
+
     bool is_benchmark() const {
         const std::string_view path = facts_->source().path();
         return facts::is_named_as_benchmark(loop_.function_or_root()) ||
@@ -335,7 +351,7 @@ private:
         const Node attempt = work_.enclosing(Kind::Try);
         const bool is_job = loop_.contains(attempt) && facts_->effects(attempt.body()).has(Effect::Clock) &&
                             facts_->effects(attempt.body()).has(Effect::Decode);
-        return is_job || resumes() ||
+        return is_job || resumes() || converts_files() ||
                facts::is_opted_into(*facts_, loop_, "memory mem slicing scripting tracing generator") ||
                (runs_model_ && is_benchmark()) || in_body(is_own_seed);
     }

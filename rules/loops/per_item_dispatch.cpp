@@ -91,14 +91,18 @@ Node operation_per_row(const Facts& facts, const ItemLoop& items) {
     // A pass that only saves or shows its row has to be a pass.
     const bool delivers = facts.effects(items.passes().loop().body()).has({Effect::Output, Effect::HostOnly});
     return first_in(items.passes().loop(), [&](Node node) {
+        // A callback's contract may be one item.
         if (node.is(Kind::Assign) && is_row(node.target()))
-            return facts.value(node.value()).is_tensor() && items.passes().varies(node.value());
+            return !(node.value().callee().is(Kind::Name) && facts.does(node.value(), Effect::Unknown) &&
+                     !facts.targets(node.value()).empty()) &&
+                   facts.value(node.value()).is_tensor() && items.passes().varies(node.value());
         const bool computes = node.is(Kind::Binary)
                                   ? facts.does(node, Effect::Launch)
                                   : runs(facts, node, Effect::Launch) ||
                                         (!facts.targets(node).empty() && runs(facts, node, Effect::Upload));
         // What cannot be seen may not take a batch, unless its results make one.
-        const bool is_unseen = node.is(Kind::Call) && facts.api(node) == nullptr && facts.targets(node).empty();
+        const bool is_unseen = node.is(Kind::Call) && facts.api(node) == nullptr &&
+                               (facts.targets(node).empty() || facts.does(node, Effect::Unknown));
         return computes && (!is_unseen || is_stacked(facts, node)) && !delivers && items.passes().varies(node) &&
                facts.guard(node) == facts::Guard::None;
     });

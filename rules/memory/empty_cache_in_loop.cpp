@@ -111,9 +111,10 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
             facts.loop_kind(call.enclosing(Kind::Loop)) != LoopKind::Batches && !facts.always(call, Context::Request))
             continue;
         // A loop of unknown kind, far from the call or with much else in it, may well run over whole jobs.
-        const Node loop = call.enclosing(Kind::Loop);
-        const bool is_guess = facts.is_python() && facts::is_hot_by_guess(facts, call) &&
-                              (!loop || !step.has(Effect::RunsModel) || step.has({Effect::Clock, Effect::HostOnly}));
+        const bool is_busy =
+            facts.is_python() && (!step.has(Effect::RunsModel) || step.has({Effect::Clock, Effect::HostOnly}));
+        const bool is_guess =
+            facts::is_far_from_a_guess(facts, call) || (is_busy && facts::is_hot_by_guess(facts, call));
         std::string message =
             fmt::format("{} {} on every {}", quote(call),
                         collects ? "walks every Python object" : "hands cached memory back to the driver",

@@ -75,7 +75,7 @@ void check_host_then_move(const Facts& facts, Report& report) {
             .add(call, fmt::format("{} is made on the host, and then copied to the device", quote(factories[0])),
                  facts.is_python() ? "Make it on the device, with `device=`"
                                    : "Make it on the device, by passing the device to the factory")
-            .level(facts.is_hot(call) ? Level::Warning : Level::Note)
+            .level(facts.is_hot(call) && !facts::is_far_from_a_guess(facts, call) ? Level::Warning : Level::Note)
             .because_hot()
             .fix([&] { return fixers::make_on_device(facts, call, factories); });
     }

@@ -149,6 +149,7 @@ void check_invariant_transfer(const Facts& facts, Report& report) {
                     .add(call,
                          fmt::format("{} is uploaded again on every pass, although it does not change", quote(source)),
                          "Upload it once, before the loop; in a module, make it a buffer")
+                    .level(facts::is_far_from_a_guess(facts, call) ? Level::Note : Level::Warning)
                     .because_hot()
                     .fix([&] { return fixers::hoist_upload(facts, call); });
     }

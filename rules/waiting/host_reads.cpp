@@ -21,6 +21,12 @@ bool is_device_scalar(const Facts& facts, Node node) {
     return is_device_tensor(facts, node) && facts.value(node).rank == 0;
 }
 
+/// A rate or a step count may be a tensor for some callers, but a norm or a network's output always is.
+bool is_worked_out(const Facts& facts, Node node) {
+    return is_device_tensor(facts, node) && (facts.value(node).rank == 0 || facts.value(node).has(Trait::Computed)) &&
+           !facts.value(node).has(Trait::MaybeNumber);
+}
+
 bool is_tested(Node node) {
     const Node user = node.parent();
     if (user.is(Kind::Binary, Op::And) || user.is(Kind::Binary, Op::Or)) return user.left() == node || is_tested(user);
@@ -30,8 +36,7 @@ bool is_tested(Node node) {
 std::optional<HostRead> read_by_call(const Facts& facts, Node call) {
     for (const std::string_view name : {"alpha", "value"}) {
         if (facts.is(call, {Tag::Elementwise, Tag::InPlace}) && !call.callee().name().str().starts_with("masked") &&
-            is_device_tensor(facts, call.keyword(name)) &&
-            !facts.value(call.keyword(name)).has({Trait::MaybeNumber, Trait::Assumed}))
+            is_worked_out(facts, call.keyword(name)))
             return HostRead{call, call.keyword(name), "turns a device value into a number"};
     }
     const ir::Nodes arguments = call.arguments();

@@ -101,7 +101,10 @@ def test_a_configuration_that_is_no_toml_is_named(run, write, text):
 
 
 def test_a_merge_conflict_is_named_and_closes_no_block(run, write):
-    write("a.py", SLOW.replace("        torch.cuda.e", "<<<<<<< HEAD\n=======\n>>>>>>> other\n        torch.cuda.e").encode())
+    write(
+        "a.py",
+        SLOW.replace("        torch.cuda.e", "<<<<<<< HEAD\n=======\n>>>>>>> other\n        torch.cuda.e").encode(),
+    )
     done = run("analyze", *ONLY, "--format", "concise")
     assert "a.py:10:9: warning[GPU401]" in done.stdout
     assert "a.py:7:1: syntax error: a merge conflict is not resolved" in done.stderr

@@ -46,7 +46,16 @@ def train(models, optimizers, loader):
             optimizer.step()
             print(loss.item())
 """
+NOISE = """import torch
+def noise(device):
+    return torch.randn(64, 64).to(device)
+def main(model, {things}):
+    for x in {things}:
+        model(x.cuda() + noise("cuda"))
+"""
 CASES = {
+    "noise for each batch": ("GPU202", NOISE.format(things="loader"), "warning"),
+    "noise for each job": ("GPU202", NOISE.format(things="jobs"), "note"),
     "the best hundred": ("GPU102", RANKING.format(k=100), "error"),
     "the best three": ("GPU102", RANKING.format(k=3), "note"),
     "a step of each network": ("GPU301", ENSEMBLE, "note"),
