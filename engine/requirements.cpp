@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <memory>
 
 #include "engine/encoding.h"
 #include "engine/errors.h"
@@ -43,9 +44,9 @@ std::optional<TorchRequirement> lower_bound_of(std::string_view clauses) {
         const std::string_view sign = clause.substr(0, clause.find_first_not_of("<>=~^!"));
         if (sign.starts_with('<') || sign.starts_with('!')) continue;
         const std::string_view number = trim(clause.substr(sign.size()));
-        const char* const end = number.data() + number.size();
+        const char* const end = std::to_address(number.end());
         facts::Version version;
-        const auto [after, error] = std::from_chars(number.data(), end, version.major_number);
+        const auto [after, error] = std::from_chars(std::to_address(number.begin()), end, version.major_number);
         if (error != std::errc() || version.major_number < 0) return std::nullopt;
         const bool has_minor =
             after != end && *after == '.' && std::from_chars(after + 1, end, version.minor_number).ec == std::errc();

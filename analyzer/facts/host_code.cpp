@@ -33,8 +33,8 @@ bool postprocesses_on_host(Node node) {
            method.enclosing(Kind::Class).bases()[0].name().str().ends_with("Pipeline");
 }
 
-/// `device = torch.device("cpu")`, in a function that takes nothing and names no other.
-bool chooses_the_cpu(const Facts& facts, Node function) {
+/// `device = torch.device("cpu")`, in a block that names no other.
+bool chooses_the_cpu(const Facts& facts, Node scope) {
     const auto is_device = [&](Node node) { return facts.value(node).is(ValueKind::Device); };
     const auto is_other = [&](Node node) {
         return node.name() == "cuda" || (is_device(node) && facts.value(node).places != Places(Place::Host));
@@ -42,8 +42,7 @@ bool chooses_the_cpu(const Facts& facts, Node function) {
     const auto chooses = [&](Node statement) {
         return statement.target().name() == "device" && is_device(statement.value());
     };
-    return function.parameters().empty() && std::ranges::any_of(function.body().children(), chooses) &&
-           std::ranges::none_of(function.subtree(), is_other);
+    return std::ranges::any_of(scope.children(), chooses) && std::ranges::none_of(scope.subtree(), is_other);
 }
 
 /// Whether one of the functions, or one that they call however indirectly, may choose a GPU. A long search says that
@@ -137,8 +136,7 @@ bool HostCode::holds(Node node) const {
     if (!scope) return false;
     const auto [known, is_new] = closed_scopes_.try_emplace(scope.id().index);
     if (is_new)
-        known = chooses_the_cpu(*facts_, node.enclosing(Kind::Function)) ||
-                (facts_->is_python() && is_host_demonstration(*facts_, scope));
+        known = chooses_the_cpu(*facts_, scope) || (facts_->is_python() && is_host_demonstration(*facts_, scope));
     return known;
 }
 

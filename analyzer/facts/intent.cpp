@@ -29,6 +29,12 @@ std::string_view trailing_comment(const Facts& facts, Node node) {
     return is_beside ? facts.source().text(*next) : std::string_view();
 }
 
+/// Of a hot node.
+bool step_holds_a_run(const Facts& facts, Node node) {
+    const Linked& linked = facts.linked();
+    return linked.regions[linked.regions[facts.region(node).index].warmth.cause.index].holds_work;
+}
+
 /// Cold code that only raises if a value is out of range.
 bool checks_settings(const Facts& facts, Node loop) {
     const auto raises = [](Node statement) {
@@ -134,9 +140,12 @@ bool shows_results(const Facts& facts, Node loop) {
 }
 
 bool is_between_runs(const Facts& facts, Node node) {
-    const Linked& linked = facts.linked();
-    return is_hot_by_guess(facts, node) &&
-           linked.regions[linked.regions[facts.region(node).index].warmth.cause.index].holds_work;
+    return is_hot_by_guess(facts, node) && step_holds_a_run(facts, node);
+}
+
+bool is_beside_a_run(const Facts& facts, Node node) {
+    return facts.is_python() && facts.heat(node) == Heat::Step && step_holds_a_run(facts, node) &&
+           !facts.step_effects(node).has(Effect::Backward) && !facts.sometimes(node, Context::Forward);
 }
 
 bool is_self_test(Node node) {

@@ -39,6 +39,9 @@ bool shows_results(const Facts& facts, ir::Node loop);
 /// Whether a node is hot by such a loop, each of whose passes holds a long loop of its own.
 bool is_between_runs(const Facts& facts, ir::Node node);
 
+/// Whether a node runs just once in a step that also holds a long loop, such as a whole generation.
+bool is_beside_a_run(const Facts& facts, ir::Node node);
+
 /// Whether a node is in a test that a script runs on itself: a `test_` function that takes nothing, and asserts.
 bool is_self_test(ir::Node node);
 

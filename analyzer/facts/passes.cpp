@@ -108,7 +108,8 @@ bool Passes::is_invariant(Node expression) const {
     return std::ranges::none_of(expression.subtree(), [&](Node node) {
         if (node.is(Kind::Call))
             return !facts_->targets(node).empty() || facts_->api(node) == nullptr ||
-                   facts_->api(node)->result == library::Result::Element;
+                   facts_->api(node)->result == library::Result::Element ||
+                   facts_->api(node)->owners == "Transform";  // Which may be random.
         const bool is_data = facts_->value(node).kind < ValueKind::Function && node.parent().callee() != node;
         if (node.is(Kind::Member)) return is_data && changes(node);
         if (!node.is(Kind::Name) || !is_data) return false;

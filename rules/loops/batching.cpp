@@ -282,7 +282,8 @@ private:
         if (facts_->is_python() && pass.has(Effect::HostOnly) && (holds_work || pass.has(Effect::Clock) || is_unnamed))
             return true;
         const std::vector<facts::FunctionRef> targets = facts_->targets(work_);
-        return facts_->effects(work_).has({Effect::Step, Effect::ManagesPrecision}) ||
+        const bool descends = runs_model_ && pass.has(Effect::ZeroGrad);
+        return descends || facts_->effects(work_).has({Effect::Step, Effect::ManagesPrecision}) ||
                std::ranges::find(targets, facts_->function(loop_)) != targets.end();
     }
 

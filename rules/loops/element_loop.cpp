@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analyzer/facts/intent.h"
+#include "analyzer/facts/naming.h"
 #include "fixers/rewrite_loop.h"
 #include "fixers/vectorize/vectorize.h"
 #include "rules/check.h"
@@ -31,6 +32,22 @@ bool is_top_few(const Facts& facts, Node node, unsigned depth = 0) {
         return is_top_few(facts, node.is(Kind::Call) ? node.callee().object() : node.object(), depth + 1);
     const std::vector<Node> definitions = facts.definitions(node);
     return definitions.size() == 1 && is_top_few(facts, definitions[0].statement().value(), depth + 1);
+}
+
+/// The best few of a ranking, the classes of one prediction, or a search that ends at its first match.
+bool may_be_short(const Facts& facts, Node loop, const Access& access) {
+    if (!facts.is_python() || facts::is_target(access.node)) return false;
+    const Node first = access.node.indices()[0];
+    const bool is_one_row = access.node.is(Kind::Name) || first.integer() || access.node.object().is(Kind::Index) ||
+                            access.node.indices().size() == 1;
+    const bool names_classes = loop.parent().is(Kind::Comprehension) &&
+                               facts::mentions(access.tensor, "prob probabilities") &&
+                               facts::mentions(loop.iterable(), "class classes names label domain");
+    const auto stops = [&](Node node) { return node.is(Kind::Jump, Op::Break) && node.enclosing(Kind::Loop) == loop; };
+    const bool searches = access.node.is(Kind::Name) && facts::mentions(access.tensor, "match candidate") &&
+                          std::ranges::any_of(loop.body().subtree(), stops);
+    const bool is_ranked = (access.node.is(Kind::Name) || first.integer() == 0) && is_top_few(facts, access.tensor);
+    return is_ranked || (is_one_row && names_classes) || searches;
 }
 
 /// `scales[i] * image`: the element only rides along with work on a whole tensor, and costs nothing of its own.
@@ -75,7 +92,6 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
         std::ranges::any_of(items->accesses(), [](const Access& access) { return access.certain && !access.scalar; });
     const auto scalar = std::ranges::find_if(items->accesses(), [&](const Access& access) {
         const Value& tensor = facts.value(access.tensor);
-
         return access.scalar && !(tensor.rank == 1 && is_short(tensor)) &&
                (access.certain || (!has_rows && !items->is_ragged() && !has_ragged_items(facts, *items))) &&
                facts.guard(access.node) == facts::Guard::None && !is_broadcast(facts, *items, access.node);
@@ -89,7 +105,7 @@ void check_loop(const Facts& facts, Node loop, Report& report) {
              fmt::format("This loop {} the device tensor {} one {} at a time", writes ? "writes" : "reads",
                          quote(scalar->tensor), facts.value(scalar->node).rank == 0 ? "element" : "item"),
              remedy_for(facts, *scalar))
-        .level(scalar->node.is(Kind::Name) && is_top_few(facts, scalar->tensor) ? Level::Note : Level::Error)
+        .level(may_be_short(facts, loop, *scalar) ? Level::Note : Level::Error)
         .because_placed(scalar->tensor)
         .because(scalar->node, "each one costs a kernel launch or a wait")
         .replaces(loop)

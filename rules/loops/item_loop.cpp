@@ -152,10 +152,11 @@ bool ItemLoop::picks_one(Node index) const {
     }
     const Value& key = facts_->value(index);
     const bool is_number = key.is(ValueKind::Number) || (key.is_numeric_array() && key.rank == 0);
-    const bool is_unpacked =
-        key.kind == ValueKind::Unknown && passes_.is_variable(index) && index.parent().indices().size() > 1 &&
-        std::ranges::none_of(index.parent().indices(),
-                             [](Node other) { return other.is(Kind::Slice) || other.is(Kind::Literal, Op::Ellipsis); });
+    const bool is_unpacked = (key.is(ValueKind::Unknown) || (key.is_numeric_array() && key.rank < 0)) &&
+                             passes_.is_variable(index) && index.parent().indices().size() > 1 &&
+                             std::ranges::none_of(index.parent().indices(), [](Node other) {
+                                 return other.is(Kind::Slice) || other.is(Kind::Literal, Op::Ellipsis);
+                             });
     return (is_number && passes_.varies(index)) || is_unpacked;
 }
 
@@ -183,7 +184,9 @@ std::optional<Access> ItemLoop::access(Node node) const {
             picked = picked || picks_one(index);
             // In `x[i, labels[i]]`, a key of unknown rank that each pass picks is most likely one number.
             const bool is_picked_key = key.is_tensor() && key.rank < 0 && tensor.indices().size() > 1 &&
-                                       facts_->value(node).rank < 0 && key.dtype == facts::DType::Int64 &&
+                                       facts_->value(node).rank < 0 &&
+                                       (key.dtype == facts::DType::Int64 ||
+                                        (key.dtype == facts::DType::Unknown && passes_.is_variable(index))) &&
                                        access(index);
             sliced = sliced || (key.kind >= ValueKind::Slice && key.rank != 0 && !is_picked_key) ||
                      key.is(ValueKind::Nothing);

@@ -49,6 +49,18 @@ bool runs_over_few_columns(const Facts& facts, const ItemLoop& items) {
             facts::mentions(loop.iterable(), "component src source speaker harmonic member chain names weight"));
 }
 
+/// `x[:, c]` in a loss or a metric: each pass takes the whole batch, and there may be two classes or a thousand.
+bool runs_over_classes(const ItemLoop& items) {
+    const Node function = items.passes().loop().enclosing(Kind::Function);
+    const auto is_column = [](const Access& access) {
+        return is_on_later_axis(access) && access.node.indices().size() == 2;
+    };
+    return std::ranges::any_of(items.accesses(), is_column) &&
+           (facts::mentions(items.passes().loop().iterable(), "class classes") ||
+            facts::has_word(function.name().str(), "loss metric dice iou") ||
+            facts::has_word(function.enclosing(Kind::Class).name().str(), "loss metric dice iou"));
+}
+
 Node model_per_sample(const Facts& facts, const ItemLoop& items, LoopHint hint) {
     const Node loop = items.passes().loop();
     const Value item = facts.value(loop.target());
@@ -167,7 +179,8 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
             fmt::format("This loop runs {} once per item{}", quote(work), certain ? "" : ", and stacks the results"),
             "Gather the items into one batch, and run it once");
         if (!items->accesses().empty()) draft.because_placed(items->accesses()[0].tensor);
-        draft.level(certain ? Level::Error : Level::Warning).replaces(loop).fix([&] {
+        const Level level = certain ? Level::Error : Level::Warning;
+        draft.level(runs_over_classes(*items) ? Level::Note : level).replaces(loop).fix([&] {
             return fixers::rewrite_loop(facts, loop);
         });
     }

@@ -113,8 +113,11 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
         // A loop of unknown kind, far from the call or with much else in it, may well run over whole jobs.
         const bool is_busy =
             facts.is_python() && (!step.has(Effect::RunsModel) || step.has({Effect::Clock, Effect::HostOnly}));
-        const bool is_guess =
-            facts::is_far_from_a_guess(facts, call) || (is_busy && facts::is_hot_by_guess(facts, call));
+        const bool is_after_a_job =
+            facts.always(call, Context::Request) &&
+            (facts::is_beside_a_run(facts, call) || step.has(Effect::Generate) || !step.has(Effect::RunsModel));
+        const bool is_guess = facts::is_far_from_a_guess(facts, call) || is_after_a_job ||
+                              (is_busy && facts::is_hot_by_guess(facts, call));
         std::string message =
             fmt::format("{} {} on every {}", quote(call),
                         collects ? "walks every Python object" : "hands cached memory back to the driver",
@@ -123,8 +126,9 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
             message += fmt::format("; {} is no periodic guard, and raises on a batch", quote(guard));
         report
             .add(call, std::move(message),
-                 collects ? "Remove it, or call it once per epoch"
-                          : "Remove it: the next step only allocates the same memory again")
+                 collects
+                     ? "Remove it, or call it once per epoch: a tensor outside a reference cycle is freed without it"
+                     : "Remove it: it frees no live tensor, and the next step only allocates the same memory again")
             .level(is_guess ? Level::Note : Level::Warning)
             .because_hot()
             .fix([&] { return fix(facts, call); });

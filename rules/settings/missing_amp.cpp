@@ -4,9 +4,11 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/facts/link/linked.h"
 #include "analyzer/facts/naming.h"
 #include "analyzer/facts/networks.h"
 #include "analyzer/facts/sources.h"
+#include "analyzer/library/words.h"
 #include "fixers/mixed_precision.h"
 #include "rules/check.h"
 
@@ -51,6 +53,28 @@ bool fits_plain_tensors(const Facts& facts, Node backward) {
     return plain;
 }
 
+template <typename Predicate>
+bool any_unit_of_program(const Facts& facts, Predicate predicate) {
+    const facts::Linked& linked = facts.linked();
+    return std::ranges::any_of(linked.index.units, [&](const facts::Unit& unit) {
+        return &linked.program(unit) == &facts.program() && predicate(*unit.summary);
+    });
+}
+
+bool defines_network(const Facts& facts) {
+    return any_unit_of_program(facts, [](const facts::Summary& summary) {
+        return std::ranges::any_of(summary.functions, [](const auto& function) { return function.name == "forward"; });
+    });
+}
+
+bool imports_any(const Facts& facts, std::string_view packages) {
+    return any_unit_of_program(facts, [&](const facts::Summary& summary) {
+        return std::ranges::any_of(summary.imports, [&](const facts::Import& import) {
+            return library::lists(packages, import.module.str().substr(0, import.module.str().find('.')));
+        });
+    });
+}
+
 std::string how_to_mix(const Facts& facts) {
     if (facts.program().tags.has(Tag::FullPrecisionOnly))
         return "Run the forward pass under `torch.autocast`; take `BCELoss` outside it, or use `BCEWithLogitsLoss`";
@@ -79,7 +103,11 @@ void check_missing_amp(const Facts& facts, Report& report) {
         const facts::Network network = facts::network_run_by(facts, call);
         if (network.needs_float32) continue;
         const bool is_small = network.largest_layer > 0 && network.largest_layer <= facts::small_layer;
-        const bool may_be_small = network.largest_layer == INT64_MAX && network.is_plain;
+        // Layers that are written by hand, or that pass messages or spikes, show no width, and mostly gain little.
+        const bool is_unseen =
+            network.largest_layer == INT64_MAX || (network.largest_layer == 0 && defines_network(facts));
+        const bool may_be_small =
+            (is_unseen && network.is_plain) || imports_any(facts, "torch_geometric dgl snntorch spikingjelly norse");
         std::string message = "This loop trains in float32, without mixed precision";
         if (may_be_small) message += ", which pays if its layers are wide";
         if (is_small) message = "This loop trains in float32; its model looks too small to gain from mixed precision";

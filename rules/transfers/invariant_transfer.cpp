@@ -129,6 +129,13 @@ bool starts_a_generation(const Facts& facts, Node call) {
            std::ranges::any_of(facts.uses(call.parent().target()), is_fed_back);
 }
 
+/// A template that is filled in and handed back has to be new each time.
+bool is_filled_in(const Facts& facts, Node call) {
+    const auto is_stored_into = [](Node use) { return use.parent().object() == use && facts::is_target(use.parent()); };
+    return !call.enclosing(Kind::Loop) && call.parent().target().is(Kind::Name) &&
+           std::ranges::any_of(facts.uses(call.parent().target()), is_stored_into);
+}
+
 }  // namespace
 
 void check_invariant_transfer(const Facts& facts, Report& report) {
@@ -137,8 +144,9 @@ void check_invariant_transfer(const Facts& facts, Report& report) {
         if (!facts.does(call, Effect::Upload) || !facts.is_hot(call) || facts.always(call, Context::Dataset)) continue;
         const Node source = copied_from(facts, call);
         if (!source || !repeats_unchanged(facts, call, source) || is_being_measured(facts, call) ||
-            starts_a_generation(facts, call))
+            starts_a_generation(facts, call) || is_filled_in(facts, call))
             continue;
+        const bool is_slight = facts::is_far_from_a_guess(facts, call) || facts::is_beside_a_run(facts, call);
         // `torch.where(mask, torch.tensor(1), torch.tensor(-1))` is one mistake.
         if (last != nullptr && last->node.parent() == call.parent() && call.parent().is(Kind::Call) &&
             !last->finding.fix) {
@@ -149,7 +157,7 @@ void check_invariant_transfer(const Facts& facts, Report& report) {
                     .add(call,
                          fmt::format("{} is uploaded again on every pass, although it does not change", quote(source)),
                          "Upload it once, before the loop; in a module, make it a buffer")
-                    .level(facts::is_far_from_a_guess(facts, call) ? Level::Note : Level::Warning)
+                    .level(is_slight ? Level::Note : Level::Warning)
                     .because_hot()
                     .fix([&] { return fixers::hoist_upload(facts, call); });
     }

@@ -63,6 +63,13 @@ bool copies_one_item(const Facts& facts, const ItemLoop& items, Node call) {
            (fills_row || items.access(items.passes().loop().contains(resolved) ? resolved : source));
 }
 
+/// `score(masks[i].cpu().numpy())`: the row may be a whole image, and the helper may take longer than the copy.
+bool hands_row_to_helper(const Facts& facts, Node call) {
+    if (!facts.is_python() || !facts.does(call, Effect::Download) || facts.value(call).rank == 0) return false;
+    const Node array = call.parent().name() == "numpy" ? call.parent().parent() : call;
+    return array.parent().is(Kind::Call) && !facts.targets(array.parent()).empty();
+}
+
 }  // namespace
 
 void check_per_element_copy(const Facts& facts, Report& report) {
@@ -87,6 +94,7 @@ void check_per_element_copy(const Facts& facts, Report& report) {
                  fmt::format("{} is copied between host and device one item at a time",
                              quote(facts::base_of(facts, copied_from(facts, call)))),
                  "Copy the whole buffer once, outside the loop")
+            .level(hands_row_to_helper(facts, call) ? Level::Note : Level::Error)
             .because(loop, "this loop runs once per item")
             .replaces(loop)
             .fix([&] { return fixers::copy_once(facts, call); });

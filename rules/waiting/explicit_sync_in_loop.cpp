@@ -59,9 +59,11 @@ bool precedes_the_result(const Facts& facts, facts::Events events, const Event& 
     const auto later = events.subspan(static_cast<std::size_t>(&wait - events.data()) + 1);
     const auto next = std::ranges::find_if(
         later, [](const Event& event) { return event.has({Effect::Launch, Effect::Upload, Effect::Wait}); });
+    const facts::Effects whole = facts.effects(wait.site.function_or_root());
     return next != later.end() && next->has(Effect::Download) && next->has(Effect::Wait) &&
            next->site.enclosing(Kind::Loop) == wait.site.enclosing(Kind::Loop) &&
-           !facts.effects(wait.site.function_or_root()).has(Effect::Backward) && facts.value(next->site).rank != 0;
+           whole.has({Effect::RunsModel, Effect::Inference}) && !whole.has(Effect::Backward) &&
+           facts.value(next->site).rank != 0;
 }
 
 /// The statement that does nothing but wait, with a test for a GPU that guards it alone.

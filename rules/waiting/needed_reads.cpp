@@ -80,6 +80,10 @@ bool flows(const Facts& facts, Node value, Arrives arrives, Passes passes, unsig
     return (holds || passes(user)) && onward(user);
 }
 
+bool is_split(const Facts& facts, Node call) {
+    return facts.api(call) != nullptr && facts.api(call)->result == library::Result::Pieces;
+}
+
 /// `len(x)`, `x.shape[0]` or `x.tolist()`, for more than a test of whether there is anything.
 bool uses_size(const Facts& facts, Node user) {
     using enum library::Result;
@@ -97,8 +101,10 @@ bool uses_size(const Facts& facts, Node user) {
 bool needs_its_size(const Facts& facts, Node selection) {
     const bool is_by_group = selection.enclosing(Kind::Loop) && facts.heat(selection) == Heat::Inner;
     const auto arrives = [&](Node user) {
-        return user.is(Kind::Jump, Op::Return) || uses_size(facts, user) || (!is_by_group && user.is(Kind::Loop)) ||
-               (!is_by_group && facts.does(user, Effect::RunsModel));
+        const bool fills_result = user.is(Kind::Assign, Op::None) && user.target().is(Kind::Member) &&
+                                  facts::mentions(user.target().object(), "output result");
+        return user.is(Kind::Jump, Op::Return) || fills_result || is_split(facts, user) || uses_size(facts, user) ||
+               (!is_by_group && user.is(Kind::Loop)) || (!is_by_group && facts.does(user, Effect::RunsModel));
     };
     const auto keeps_size = [&](Node user) {
         const Value& result = facts.value(user);
@@ -108,6 +114,32 @@ bool needs_its_size(const Facts& facts, Node selection) {
     };
     unsigned budget = 200;
     return !facts::is_target(selection) && flows(facts, selection, arrives, keeps_size, budget);
+}
+
+/// Whether a timed loop has just waited for the GPU, and has queued nothing since.
+bool follows_a_timed_wait(const Facts& facts, Node read) {
+    const Node statement = read.statement();
+    const Node loop = facts::repeating_loop(read);
+    if (!loop || facts.effects(statement).has(Effect::Launch) || !facts.effects(loop).has(Effect::Clock)) return false;
+    constexpr std::size_t most = 200;
+    const ir::Nodes block = statement.parent().children();
+    bool is_idle = false;
+    for (std::size_t at = 0; at < std::min(most, block.size()) && block[at] != statement; ++at) {
+        const auto synchronizes = [&](Node call) {
+            return facts.does(call, Effect::Wait) && !facts.does(call, Effect::Download) &&
+                   !facts::is_optional(facts, call, loop);
+        };
+        is_idle = std::ranges::any_of(block[at].subtree(), synchronizes) ||
+                  (is_idle && !facts.effects(block[at]).has(Effect::Launch));
+    }
+    return is_idle && block.size() <= most;
+}
+
+/// `if x.min() < 0: print(x.min())` waits at the test, and seldom prints.
+bool explains_a_test(const Facts& facts, Node read) {
+    const Node branch = read.statement().parent().parent();
+    return branch.is(Kind::If) && branch.body().contains(read) && facts.on_device(branch.condition()) &&
+           facts.does(read.statement(), Effect::Output);
 }
 
 /// The distinct values of each item have no form at full size, and none for all items at once.
@@ -198,15 +230,36 @@ bool delivers_output(const Facts& facts, const HostRead& read, const std::vector
 
 }  // namespace
 
+bool gives_a_size(const Facts& facts, const HostRead& read) {
+    if (read.selects || !facts.is_python()) return false;
+    const auto takes_size = [&](Node user) {
+        return user.is(Kind::Slice) || facts.is(user, Tag::Reshape) || facts.api_name(user) == "torch.arange" ||
+               is_split(facts, user);
+    };
+    const auto stays_on_host = [&](Node user) {
+        return !facts.on_device(user) && (user.is(Kind::Binary) || user.is(Kind::Index) || facts.api(user) != nullptr);
+    };
+    unsigned budget = 40;
+    return read.how.starts_with("takes a") || flows(facts, read.node, takes_size, stays_on_host, budget);
+}
+
 bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostRead>& all) {
+    // A size that a network decides can come from nowhere else.
+    if (!facts::repeating_loop(read.node) && facts.value(read.value).has(Trait::Computed) &&
+        facts.sometimes(read.node, Context::Forward) && gives_a_size(facts, read))
+        return true;
+    if (facts.is_python() && (follows_a_timed_wait(facts, read.node) || explains_a_test(facts, read.node))) return true;
     const bool picks = read.node.is(Kind::Index) && read.node.statement().is(Kind::Assign);
     if (!read.bulk && !picks && is_stop_test(facts, read.node)) return true;
-    if (also_stops_loop(facts, read.node) || facts::is_in_debugging_hook(facts, read.node)) return true;
+    if (also_stops_loop(facts, read.node.callee().name() == "item" ? read.value : read.node) ||
+        facts::is_in_debugging_hook(facts, read.node))
+        return true;
     // Who keeps a test out of traced code knows that it waits.
     if (facts::mentions(read.node.statement().condition(), "tracing compiling")) return true;
     if (read.bulk && facts.api_name(read.node.parent()) == "torch.save") return true;
     // A snapshot of the weights is wanted on the host.
-    if (read.bulk && read.node.enclosing(Kind::Loop).iterable().callee().object().callee().name() == "state_dict")
+    if (read.bulk && !read.node.parent().is(Kind::Binary) &&
+        read.node.enclosing(Kind::Loop).iterable().callee().object().callee().name() == "state_dict")
         return true;
     // `int(step.item()) if isinstance(step, Tensor) else step`, where nothing shows that a network made it.
     if (!read.selects && !facts.value(read.value).has(Trait::Computed) && normalises_input(facts, read)) return true;

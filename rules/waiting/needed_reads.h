@@ -10,4 +10,7 @@ namespace gpucheck::rules {
 /// can do. `all` are the reads of the unit.
 bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostRead>& all);
 
+/// Whether what is read goes on to be a shape, a slice's bound or the sizes of a split, so that it cannot wait.
+bool gives_a_size(const Facts& facts, const HostRead& read);
+
 }  // namespace gpucheck::rules

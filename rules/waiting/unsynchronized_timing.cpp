@@ -98,6 +98,7 @@ void check_unsynchronized_timing(const Facts& facts, Report& report) {
             const Event* const work = timer.stop->has(Effect::Clock) ? work_in_flight(timer) : nullptr;
             if (work == nullptr || std::ranges::any_of(timer.timed(), is_whole_run) || times_the_host_on_purpose(timer))
                 continue;
+            if (facts.guard(timer.stop->site) == facts::Guard::Error) continue;
             // Loading a model is host work, whatever it allocates.
             if (facts.is_python() && !is_substantial(*work) &&
                 facts::has_word(work->site.callee().name().str(), "load init initialize setup next"))

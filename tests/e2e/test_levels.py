@@ -24,13 +24,44 @@ def main(model, {things}):
 """
 FETCHING = """import torch
 def fetch(part):
-    return part{read}
+    return part.sum().item()
 def train(model, loader, found):
     for batch in loader:
         out = model(batch.cuda())
         out.sum().backward()
         for head in model.heads:
-            found.append(fetch(head(out) * 2))
+            found.append({fetched})
+"""
+CHECKING = """import torch
+class Net(torch.nn.Module):
+    def forward(self, x: torch.Tensor):
+        for layer in self.layers:
+            x = layer(x) * 2
+            if x.max() > 9:
+                {then}
+"""
+COLUMNS = """import torch
+def {name}(probs: torch.Tensor, truth: torch.Tensor, found):
+    for c in range(probs.shape[1]):
+        found.append((probs[:, c] - truth[:, c]).abs().sum(dim=(1, 2)))
+"""
+NAMING = """import torch
+def report(probs: torch.Tensor, {names}):
+    return {{name: probs[0, i].item() for i, name in enumerate({names})}}
+"""
+ROWS = """import torch
+def score(mask):
+    return mask.sum()
+def gather(masks: torch.Tensor, found):
+    for i in range(masks.size(0)):
+        {use}(masks[i].cpu().numpy())
+"""
+SERVING = """import fastapi, torch
+app = fastapi.FastAPI()
+@app.post("/")
+def serve(x):
+    x = x.cuda() * torch.tensor([0.5, 0.25], device="cuda")
+    {work}
 """
 RANKING = """import torch
 def best(probs: torch.Tensor):
@@ -67,8 +98,20 @@ CASES = {
     "showing": ("GPU102", READING.format(name="show_scores", use="found.append"), "note"),
     "batches": ("GPU401", TIDYING.format(things="loader"), "warning"),
     "unknown jobs": ("GPU401", TIDYING.format(things="jobs"), "note"),
-    "a number for each head": ("GPU301", FETCHING.format(read=".sum().item()"), "warning"),
-    "an array for each head": ("GPU301", FETCHING.format(read=".detach().cpu()"), "note"),
+    "a number for each head": ("GPU301", FETCHING.format(fetched="head(out).sum().item()"), "warning"),
+    "an array for each head": ("GPU301", FETCHING.format(fetched="head(out).detach().cpu()"), "note"),
+    "a number from a helper": ("GPU301", FETCHING.format(fetched="fetch(head(out) * 2)"), "note"),
+    "a choice in each layer": ("GPU301", CHECKING.format(then="x = x / 9"), "warning"),
+    "a check in each layer": ("GPU301", CHECKING.format(then="raise ValueError"), "note"),
+    "columns": ("GPU103", COLUMNS.format(name="overlaps"), "error"),
+    "the classes of a loss": ("GPU103", COLUMNS.format(name="dice_loss"), "note"),
+    "each word": ("GPU102", NAMING.format(names="vocabulary"), "error"),
+    "each class": ("GPU102", NAMING.format(names="class_names"), "note"),
+    "rows that are collected": ("GPU204", ROWS.format(use="found.append"), "error"),
+    "rows that are worked on": ("GPU204", ROWS.format(use="score"), "note"),
+    "a constant for one pass": ("GPU203", SERVING.format(work="return model(x)"), "warning"),
+    "a constant for a long run": ("GPU203", SERVING.format(work="for step in range(500): x = model(x)"), "note"),
+    "message passing": ("GPU501", "import torch_geometric\n" + TRAINING.format(layers="convolution"), "note"),
 }
 
 

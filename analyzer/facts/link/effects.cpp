@@ -36,7 +36,9 @@ void read_decorators(Linked& linked, FunctionRef ref) {
         const library::Api* const row =
             applied.is(ValueKind::Api) ? library::find(applied.text) : linked.api(unit.ref(decorator));
         const Tags tags = row != nullptr ? row->tags : Tags();
-        facts.is_cached = facts.is_cached || tags.has(Tag::Cached);
+        // A project may wrap the standard ones.
+        const bool memoizes = row == nullptr && has_word(unit.term(decorator).name.str(), "lru memoize memoized");
+        facts.is_cached = facts.is_cached || tags.has(Tag::Cached) || memoizes;
         facts.is_kernel = facts.is_kernel || tags.has(Tag::Jit);
         if (tags.has(Tag::Route)) facts.own |= Context::Request;
         if (row == nullptr && unit.term(decorator).name != "staticmethod") facts.escapes = true;

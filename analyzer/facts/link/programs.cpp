@@ -39,8 +39,12 @@ bool sets_default_device(const Unit& unit) {
         if (term.kind != TermKind::Method || term.count < 2 || !term.name.str().starts_with("set_default_"))
             return false;
         const library::Api* const row = library::find(library::qualify(ir::Symbol("torch"), term.name));
-        return row != nullptr && row->effects.has(Effect::DefaultDevice) &&
-               unit.term(unit.operands(term)[1]).name != "cpu";
+        if (row == nullptr || !row->effects.has(Effect::DefaultDevice)) return false;
+        const Term& given = unit.term(unit.operands(term)[1]);
+        // `torch.FloatTensor`, unlike `torch.cuda.FloatTensor`, is a host type.
+        const bool is_host_type = given.kind == TermKind::Attribute && given.name.str().ends_with("Tensor") &&
+                                  unit.operands(given)[0] && unit.term(unit.operands(given)[0]).name == "torch";
+        return given.name != "cpu" && !is_host_type;
     });
 }
 

@@ -43,6 +43,8 @@ bool is_test(const ir::Tree& tree, const Summary& summary) {
     if (name == "conftest.py" || rooted.find("/tests/") != std::string::npos ||
         rooted.find("/test/") != std::string::npos)
         return true;
+    // A script that only tries whether the code runs.
+    if (has_word(name, "smoke sanity") || (has_word(name, "test") && has_word(name, "minimal"))) return true;
     const bool uses_framework = std::ranges::any_of(summary.imports, [](const Import& import) {
         return library::lists("pytest unittest gtest/gtest.h", import.module.str());
     });

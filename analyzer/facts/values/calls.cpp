@@ -229,7 +229,17 @@ Value Evaluator::call_function(FunctionRef target, const Value* receiver, const 
 
 /// Narrows what a function may return to what it returns for these arguments.
 Value Evaluator::returned(Value result, std::span<const Value* const> passed) {
-    if (result.is_sequence() && store_.holds_device_data(result)) {
+    const auto may_be_host = [](const Value& item) {
+        return item.is(ValueKind::Device) && item.places.has(Place::Host);
+    };
+    // A helper that takes the device of the tensors in a list, or else the CPU, is given a list of plain settings.
+    if (may_be_host(result) && passed[0] != nullptr && passed[1] == nullptr && passed[0]->is_sequence()) {
+        const Value item = store_.any_item(*passed[0]);
+        if (item.is_sequence() ? !store_.holds_device_data(item) : item.is(ValueKind::Number))
+            result.places = Place::Host;
+    }
+    if (result.is_sequence() &&
+        (store_.holds_device_data(result) || std::ranges::any_of(store_.items(result), may_be_host))) {
         std::vector<Value> items(store_.items(result).begin(), store_.items(result).end());
         for (Value& item : items) item = returned(item, passed);
         return store_.holding(result, std::move(items));

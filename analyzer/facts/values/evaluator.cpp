@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "analyzer/facts/naming.h"
+
 namespace gpucheck::facts {
 namespace {
 
@@ -18,6 +20,23 @@ Effects effects_of_object(const Value& value) {
     const library::Api* const row =
         value.is(ValueKind::Object) || value.is(ValueKind::Api) ? library::find(value.text) : nullptr;
     return row == nullptr ? Effects() : row->effects;
+}
+
+bool prepares_inputs(const Linked& linked, FunctionRef function) {
+    const std::string_view path = linked.index.unit(function).summary->path;
+    const std::string_view file = path.substr(path.rfind('/') + 1);
+    if (!has_word(file, "processing preprocessing transforms tokenization extraction dataset")) return false;
+    const ClassRef owner = linked.classes.owner(function);
+    return (!owner || !linked.classes.instance(owner).is(ValueKind::Module)) && !has_word(file, "post") &&
+           !has_word(linked.index[function].name.str(), "post postprocess");
+}
+
+/// Whether a value is on the device only by another file's guess, or by its move to a device that it does not name.
+/// Files that prepare inputs share helpers, whose results hold what any one of them passes.
+bool has_leaked_in(const Linked& linked, const Unit& unit, const Value& value) {
+    if (!value.on_device() || !value.origin || &linked.index.unit(value.origin) == &unit) return false;
+    const bool is_output = value.has(Trait::Computed) && !value.has(Trait::Uncertain);
+    return linked.index[value.origin].kind == TermKind::Parameter || (value.has(Trait::OtherBackend) && !is_output);
 }
 
 }  // namespace
@@ -57,7 +76,12 @@ Value part_of(const Value& whole) {
 }
 
 Evaluator::Evaluator(Linked& linked, Agenda& agenda, FunctionRef function)
-    : linked_(linked), agenda_(agenda), store_(linked.store), unit_(linked.index.unit(function)), function_(function) {}
+    : linked_(linked),
+      agenda_(agenda),
+      store_(linked.store),
+      unit_(linked.index.unit(function)),
+      function_(function),
+      prepares_inputs_(prepares_inputs(linked, function)) {}
 
 void Evaluator::run() {
     open_contexts();
@@ -132,6 +156,10 @@ bool Evaluator::update(TermId id, bool first) {
     targets_.clear();
     Value result = evaluate(term, first);
     if (result.is(ValueKind::Unknown) && facts.used_as_tensor) result = by_usage(term, result);
+    if (prepares_inputs_ && has_leaked_in(linked_, unit_, result)) {
+        result.places = Place::Unknown;
+        result.origin = {};
+    }
     if (!targets_.empty()) linked_.set_targets(at_, targets_);
     // Every call in C++ has its checking macro, whose report of a failure says nothing about the code round it.
     if (!unit_.is_python() && linked_.index[region_].guard == Guard::Error)

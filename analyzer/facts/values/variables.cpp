@@ -100,11 +100,7 @@ Value Evaluator::assumed_tensor() const {
                             (kind != ValueKind::Module && owner &&
                              has_word(linked_.index[owner].name.str(), "collator collate sampler dataset"));
     Value tensor{.kind = ValueKind::Tensor, .places = Place::Device, .traits = {Trait::Assumed, Trait::OtherBackend}};
-    // Code that prepares inputs mostly runs before they are uploaded. Only its callers can show otherwise.
-    const std::string_view file = std::string_view(unit_.summary->path).substr(unit_.summary->path.rfind('/') + 1);
-    if (kind != ValueKind::Module && has_word(file, "processing preprocessing tokenization extraction dataset") &&
-        !has_word(file, "post") && !has_word(function.name.str(), "post postprocess"))
-        tensor.places = Place::Unknown;
+    if (prepares_inputs_) tensor.places = Place::Unknown;
     if (loads_data || program().cpu_only()) tensor.places = Place::Host;
     return tensor;
 }

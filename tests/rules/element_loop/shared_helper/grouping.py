@@ -1,0 +1,2 @@
+def tidy(images):
+    return [image.float() for image in images]

@@ -1,0 +1,7 @@
+import torch
+
+
+def train(model, loader):
+    for batch in loader:
+        model(batch.cuda())
+        torch.cuda.empty_cache()
