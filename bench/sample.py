@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Draws findings at random from the Python code pinned in ecosystem.tsv, and prints them as a table to be judged.
 
-The `overall` sample is of the warnings and errors in the repositories marked for it. The `rule` samples are of each
-rule's findings, at any level and in every repository.
+The `overall` sample is of the warnings and errors in the repositories marked for it, or with `--all` in every one. The
+`rule` samples are of each rule's findings there, at any level.
 Exits 2 if a repository could not be fetched or checked.
 """
 
@@ -45,22 +45,23 @@ def main() -> int:
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--overall", type=int, default=100, help="the size of the overall sample")
     parser.add_argument("--per-rule", type=int, default=20, help="the size of each rule's sample")
+    parser.add_argument("--all", action="store_true", help="draw from every repository of the list")
     pinned.add_options(parser)
     options = parser.parse_args()
 
     rows: list[Row] = []
-    serious: list[Row] = []
     for pin in pinned.pins(options):
+        if not pin.overall and not options.all:
+            continue
         try:
             folder = pinned.fetch(pin, options)
             findings = pinned.findings(options.program, folder)
         except subprocess.CalledProcessError as error:
             print(pinned.describe_failure(pin, error), file=sys.stderr)
             return 2
-        own = [row_of(found, folder) for found in findings if found["path"].endswith(".py")]
-        rows += own
-        serious += [row for row in own if pin.overall and row.level != "note"]
+        rows += [row_of(found, folder) for found in findings if found["path"].endswith(".py")]
 
+    serious = [row for row in rows if row.level != "note"]
     counts = Counter(row.rule for row in rows)
     print(f"{len(serious)} warnings and errors; all findings: {dict(sorted(counts.items()))}", file=sys.stderr)
     drawn = [("overall", row) for row in draw(serious, options.overall, str(options.seed))]

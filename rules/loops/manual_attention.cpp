@@ -60,6 +60,15 @@ bool is_demonstration(const Facts& facts, Node softmax) {
     return !softmax.enclosing(Kind::Function) && !facts.is_hot(softmax) && !facts.summary().mentions_gpu;
 }
 
+/// The file's or the class's docstring says that it is written to be read.
+bool teaches(const Facts& facts, Node softmax) {
+    const auto says_so = [](Node docstring) {
+        return docstring.is(Kind::Literal, Op::String) &&
+               facts::has_word(docstring.text(), "scratch pedagogical educational teaching tutorial");
+    };
+    return says_so(facts.tree().root().child(0)) || says_so(softmax.enclosing(Kind::Class).body().child(0));
+}
+
 }  // namespace
 
 void check_manual_attention(const Facts& facts, Report& report) {
@@ -76,6 +85,7 @@ void check_manual_attention(const Facts& facts, Report& report) {
         report
             .add(call, "Attention is written out, so the whole matrix of weights is stored",
                  "Use `torch.nn.functional.scaled_dot_product_attention`")
+            .level(teaches(facts, call) ? Level::Note : Level::Warning)
             .because(attention->scores, "the scores are computed here")
             .because(attention->output, "the weights are used only here")
             .fix([&] { return fixers::fuse_attention(facts, attention->scores, call); });

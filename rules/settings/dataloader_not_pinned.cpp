@@ -30,11 +30,29 @@ bool yields_text(const Facts& facts, Node loader) {
     return has_text;
 }
 
-/// A dataset that moves some of a sample itself gives batches that cannot be pinned.
+/// Batches that are on the device already cannot be pinned. They may be put there by the dataset, by a function that it
+/// or the loader is given, or by code that fills the dataset with a network's outputs.
 bool works_on_device(const Facts& facts, Node loader) {
+    const auto stays_there = [](facts::Effects effects) {
+        return effects.has(Effect::Upload) && !effects.has(Effect::Download);
+    };
+    const auto uploads = [&](Node given) {
+        const Value& function = facts.value(given);
+        return function.is(ValueKind::Function) && given.parent().callee() != given &&
+               stays_there(facts.linked().effects(facts::FunctionRef(function.definition)));
+    };
+    const Node dataset = loader.argument(0, "dataset");
+    // Hugging Face's `map` writes its results to a table on the host.
+    const bool is_stored = facts.resolve(dataset).callee().name() == "map";
+    const auto fills = [&](Node store) {
+        return ir::same_code(store.target().object(), dataset) && store.precedes(loader) &&
+               (facts.store().holds_device_data(facts.value(store.value())) ||
+                stays_there(facts.effects(store.value())));
+    };
     const facts::FunctionRef fetch = fetch_of(facts, loader);
-    return fetch && facts.linked().effects(fetch).has(Effect::Upload) &&
-           !facts.linked().effects(fetch).has(Effect::Download);
+    return (fetch && stays_there(facts.linked().effects(fetch))) || uploads(loader.keyword("collate_fn")) ||
+           (!is_stored && std::ranges::any_of(facts.resolve(dataset).arguments(), uploads)) ||
+           (dataset.is(Kind::Name) && std::ranges::any_of(loader.function_or_root().subtree(), fills));
 }
 
 }  // namespace

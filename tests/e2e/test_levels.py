@@ -84,7 +84,14 @@ def main(model, {things}):
     for x in {things}:
         model(x.cuda() + noise("cuda"))
 """
+ATTENDING = """'{doc}'
+import torch
+def attend(q: torch.Tensor, k, v):
+    return torch.softmax(q @ k.transpose(-1, -2), dim=-1) @ v
+"""
 CASES = {
+    "attention": ("GPU106", ATTENDING.format(doc="A decoder."), "warning"),
+    "attention in a lesson": ("GPU106", ATTENDING.format(doc="A decoder from scratch."), "note"),
     "noise for each batch": ("GPU202", NOISE.format(things="loader"), "warning"),
     "noise for each job": ("GPU202", NOISE.format(things="jobs"), "note"),
     "the best hundred": ("GPU102", RANKING.format(k=100), "error"),

@@ -1,0 +1,20 @@
+from torch.utils.data import DataLoader
+
+
+def embed(rows):
+    return encoder(rows["tokens"].cuda())
+
+
+def shuffle(rows):
+    return rows["tokens"].flip(0)
+
+
+def train(model, table, clips):
+    clips.latents = [encoder(clip.cuda()) for clip in clips.frames]
+    cached = DataLoader(clips)
+    mapped = DataLoader(table.with_transform(embed))
+    collated = DataLoader(table, collate_fn=embed)
+    plain = DataLoader(table.with_transform(shuffle))  # expect
+    stored = DataLoader(table.map(embed))  # expect
+    for a, b, c, d, e in zip(cached, mapped, collated, plain, stored):
+        model(a.cuda(), b.cuda(), c.cuda(), d.cuda(), e.cuda())
