@@ -9,6 +9,7 @@
 #include "analyzer/facts/device/purpose.h"
 #include "analyzer/facts/host_code.h"
 #include "analyzer/facts/intent.h"
+#include "analyzer/facts/reach.h"
 #include "analyzer/library/words.h"
 
 namespace gpucheck::rules {
@@ -89,6 +90,18 @@ void excuse_display(const Facts& facts, Draft& draft) {
         draft.level(Level::Note).finding.message += "; it seems to run once, to show results";
 }
 
+/// Nor is code that the project never runs, that a faster form replaces, or that only sets a long generation up.
+void excuse_sideline(const Facts& facts, Draft& draft) {
+    if (draft.finding.level == Level::Note || !is_one_of(draft, "GPU102 GPU103 GPU202 GPU203 GPU301")) return;
+    if (const Node cause = facts::unreached_behind(facts, draft.node)) {
+        draft.level(Level::Note).because(cause, "no call in this project gets here");
+    } else if (facts::is_reference_implementation(draft.node)) {
+        draft.level(Level::Note).finding.message += "; another implementation may replace this one";
+    } else if (facts::surrounds_a_generation(facts, draft.node)) {
+        draft.level(Level::Note).finding.message += "; it is outside the steps of the generation";
+    }
+}
+
 }  // namespace
 
 std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
@@ -101,6 +114,7 @@ std::vector<Finding> arbitrate(const Facts& facts, std::deque<Draft> drafts) {
     for (Draft& draft : drafts) {
         excuse_kernel(facts, draft);
         excuse_display(facts, draft);
+        excuse_sideline(facts, draft);
     }
     if (drafts.empty()) return {};
     const facts::HostCode host_code(facts);

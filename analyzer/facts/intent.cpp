@@ -29,12 +29,6 @@ std::string_view trailing_comment(const Facts& facts, Node node) {
     return is_beside ? facts.source().text(*next) : std::string_view();
 }
 
-/// Of a hot node.
-bool step_holds_a_run(const Facts& facts, Node node) {
-    const Linked& linked = facts.linked();
-    return linked.regions[linked.regions[facts.region(node).index].warmth.cause.index].holds_work;
-}
-
 /// Cold code that only raises if a value is out of range.
 bool checks_settings(const Facts& facts, Node loop) {
     const auto raises = [](Node statement) {
@@ -139,13 +133,37 @@ bool shows_results(const Facts& facts, Node loop) {
            (has_word(name, "save log") && has_word(name, "sample example"));
 }
 
+bool step_holds_a_run(const Facts& facts, Node node) {
+    const Linked& linked = facts.linked();
+    return facts.heat(node) == Heat::Step &&
+           linked.regions[linked.regions[facts.region(node).index].warmth.cause.index].holds_work;
+}
+
 bool is_between_runs(const Facts& facts, Node node) {
     return is_hot_by_guess(facts, node) && step_holds_a_run(facts, node);
 }
 
 bool is_beside_a_run(const Facts& facts, Node node) {
-    return facts.is_python() && facts.heat(node) == Heat::Step && step_holds_a_run(facts, node) &&
-           !facts.step_effects(node).has(Effect::Backward) && !facts.sometimes(node, Context::Forward);
+    return facts.is_python() && step_holds_a_run(facts, node) && !facts.step_effects(node).has(Effect::Backward) &&
+           !facts.sometimes(node, Context::Forward);
+}
+
+bool surrounds_a_generation(const Facts& facts, Node node) {
+    const ir::Nodes members = node.enclosing(Kind::Function).enclosing(Kind::Class).body().children();
+    const auto call = std::ranges::find_if(members, [](Node member) { return member.name() == "__call__"; });
+    if (!facts.is_python() || call == members.end() || facts.step_effects(node).has(Effect::Backward)) return false;
+    const auto is_steps = [&](Node loop) {
+        return loop.is(Kind::Loop) && (hint_of(loop) == LoopHint::Time || mentions(loop.iterable(), "timesteps")) &&
+               facts.effects(loop).has(Effect::RunsModel);
+    };
+    const auto runs_it = [&](Node loop) {
+        const auto is_inside = [&](const Cause& step) {
+            return step.location.unit == facts.locate({}).unit && loop.span().contains(step.location.span);
+        };
+        return is_steps(loop) && (loop.contains(node) || std::ranges::any_of(facts.why_hot(node), is_inside));
+    };
+    const ir::Nodes body = (*call).subtree();
+    return std::ranges::any_of(body, is_steps) && std::ranges::none_of(body, runs_it);
 }
 
 bool is_self_test(Node node) {
@@ -159,7 +177,9 @@ bool is_named_as_reference(const Facts& facts, Node node) {
         return name.ends_with("_ref") || name.ends_with("_reference") || name.ends_with("_cpu");
     };
     const std::string_view file = file_name(facts);
-    return facts.is_python() && (says_so(node.enclosing(Kind::Function).name().str()) || file.ends_with("_ref.py"));
+    return facts.is_python() &&
+           (says_so(node.enclosing(Kind::Function).name().str()) || file.ends_with("_ref.py") ||
+            has_word(node.enclosing(Kind::Function).enclosing(Kind::Class).name().str(), "legacy"));
 }
 
 bool is_reference_implementation(Node node) {

@@ -36,16 +36,22 @@ bool is_far_from_a_guess(const Facts& facts, ir::Node node);
 /// Whether a loop runs once, to print its items or in a function that is named for showing some.
 bool shows_results(const Facts& facts, ir::Node loop);
 
-/// Whether a node is hot by such a loop, each of whose passes holds a long loop of its own.
+/// Whether a node runs just once in a step that also holds a long loop, such as a whole generation.
+bool step_holds_a_run(const Facts& facts, ir::Node node);
+
+/// Whether it does, and that step is a pass of a loop of unknown kind.
 bool is_between_runs(const Facts& facts, ir::Node node);
 
-/// Whether a node runs just once in a step that also holds a long loop, such as a whole generation.
+/// Whether it does, in Python code that neither trains nor is part of a network.
 bool is_beside_a_run(const Facts& facts, ir::Node node);
+
+/// Whether a node is in a pipeline whose `__call__` steps through time, and runs before or after those steps.
+bool surrounds_a_generation(const Facts& facts, ir::Node node);
 
 /// Whether a node is in a test that a script runs on itself: a `test_` function that takes nothing, and asserts.
 bool is_self_test(ir::Node node);
 
-/// Whether its function or file is named as the reference that a faster form is checked against.
+/// Whether its function, class or file is named as the reference that a faster form is checked against or replaces.
 bool is_named_as_reference(const Facts& facts, ir::Node node);
 
 /// Whether a decorator of its class or function lets the user select another implementation, so that this one is the

@@ -104,6 +104,10 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
         const facts::Effects step = facts.step_effects(call);
         const bool collects = facts.does(call, Effect::CollectGarbage);
         if (collects && !step.has(Effect::Launch)) continue;
+        // A step that first generates its own samples takes seconds, and needs memory of other sizes in each half.
+        if (step.has(Effect::Backward) && step.has(Effect::NoGrad) && facts::step_holds_a_run(facts, call) &&
+            facts.effects(call.enclosing(Kind::Loop)).has(Effect::Backward))
+            continue;
         // Shards of a checkpoint are freed one by one, since two may not fit.
         if (facts::has_word(call.function_or_root().name().str(), "shard sharded")) continue;
         // A pass that loads a model of its own is a whole run, and tidying up after it is right.

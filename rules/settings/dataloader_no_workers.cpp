@@ -75,11 +75,16 @@ bool decodes(const Facts& facts, Node loader) {
 }  // namespace
 
 void check_dataloader_no_workers(const Facts& facts, Report& report) {
-    for (const Node loader : gpu_loaders(facts)) {
+    const std::vector<Node> loaders = gpu_loaders(facts);
+    for (const Node loader : loaders) {
         const Node dataset = loader.argument(0, "dataset");
         const Node workers = loader.argument(5, "num_workers");
-        if (!is_off(workers) || facts::is_commented(facts, workers, "debug debugging") || !decodes(facts, loader))
-            continue;
+        // The comment is mostly on the first of a function's loaders only.
+        const auto is_for_debugging = [&](Node other) {
+            return other.function_or_root() == loader.function_or_root() && workers &&
+                   facts::is_commented(facts, other.argument(5, "num_workers"), "debug debugging");
+        };
+        if (!is_off(workers) || std::ranges::any_of(loaders, is_for_debugging) || !decodes(facts, loader)) continue;
         report
             .add(loader,
                  fmt::format("This loader prepares each sample of {} in the main process, while the GPU waits",

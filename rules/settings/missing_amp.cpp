@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <string>
@@ -95,8 +97,12 @@ void check_missing_amp(const Facts& facts, Report& report) {
             continue;
         if (facts::has_word(call.function_or_root().name().str(), "debug diagnose")) continue;
         // Saliency maps and attacks differentiate a network that is not being trained.
-        if ((!step.has(Effect::Step) && step.has(Effect::EvalMode)) || call.function_or_root().name() == "forward")
-            continue;
+        const Node function = call.function_or_root();
+        const std::string owner =
+            fmt::format("{} {}", function.enclosing(Kind::Class).name().str(), function.name().str());
+        const bool probes =
+            step.has(Effect::EvalMode) || facts::has_word(owner, "cam gradcam saliency attack pgd fgsm");
+        if ((!step.has(Effect::Step) && probes) || call.function_or_root().name() == "forward") continue;
         const ir::Location loop = facts.why_hot(call).front().location;
         if (std::ranges::find(reported, loop) != reported.end()) continue;
         reported.push_back(loop);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_map>
 
 #include "analyzer/facts/control.h"
 #include "fixers/defer_read.h"
@@ -57,11 +58,19 @@ bool is_worth_a_warning(const Facts& facts, const HostRead& read) {
 void check_hidden_sync(const Facts& facts, Report& report) {
     const std::vector<HostRead> reads = hot_host_reads(facts);
     std::uint32_t last_line = 0;
+    std::unordered_map<std::uint32_t, bool> slow_loops;
+    const auto is_hidden = [&](Node loop) {
+        if (!loop) return false;
+        const auto [known, is_new] = slow_loops.try_emplace(loop.id().index);
+        if (is_new) known->second = hides_waits(facts, loop);
+        return known->second;
+    };
     for (const Cause& cause : group_by_cause(facts, reads)) {
         const HostRead& read = *cause[0];
         const std::uint32_t line = facts.source().line_of(read.node.span().begin);
         const auto needed = [&](const HostRead* one) { return is_needed(facts, *one, reads); };
-        if (line == last_line || std::ranges::any_of(cause, needed)) continue;
+        if (line == last_line || is_hidden(read.node.enclosing(Kind::Loop)) || std::ranges::any_of(cause, needed))
+            continue;
         last_line = line;
         const bool inner = facts.heat(read.node) == Heat::Inner;
         const std::string_view joint = read.how.ends_with(" it") ? "" : ", which";

@@ -271,8 +271,11 @@ bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostR
         (feeds_host_work(facts, read.node) || is_scanned(facts, read.node) || normalises_input(facts, read) ||
          facts::offloads_on_purpose(facts, read.node) || facts::is_opted_into(facts, read.node, "streamer")))
         return true;
-    const Node loop = read.node.enclosing(Kind::Loop);
-    return saves_each_item(facts, loop) || facts::waits_for_a_person(loop) || delivers_output(facts, read, all);
+    return delivers_output(facts, read, all);
+}
+
+bool hides_waits(const Facts& facts, Node loop) {
+    return saves_each_item(facts, loop) || facts::waits_for_a_person(loop);
 }
 
 }  // namespace gpucheck::rules

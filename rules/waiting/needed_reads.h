@@ -10,6 +10,9 @@ namespace gpucheck::rules {
 /// can do. `all` are the reads of the unit.
 bool is_needed(const Facts& facts, const HostRead& read, const std::vector<HostRead>& all);
 
+/// Whether each pass of a loop does something that takes far longer than a wait.
+bool hides_waits(const Facts& facts, Node loop);
+
 /// Whether what is read goes on to be a shape, a slice's bound or the sizes of a split, so that it cannot wait.
 bool gives_a_size(const Facts& facts, const HostRead& read);
 

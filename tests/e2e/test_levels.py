@@ -89,7 +89,47 @@ import torch
 def attend(q: torch.Tensor, k, v):
     return torch.softmax(q @ k.transpose(-1, -2), dim=-1) @ v
 """
+BRANCHING = """import torch
+def scale(x: torch.Tensor, mode="fast", weights=None, reverse=False):
+    if {test}:
+        for i in range(len(x)):
+            x[i] = x[i].item() + 1
+def main(x, args):
+    scale(x.cuda(), {given})
+"""
+BLENDING = """import torch
+class Image(torch.nn.Module):
+    def blend(self, x: torch.Tensor):
+        for i in range(len(x)):
+            x[i] = x[i].item() + 1
+    def forward(self, x):
+        return {result}
+"""
+PIPELINE = """import torch
+class Pipeline:
+    def mask(self, latents: torch.Tensor):
+        for i in range(len(latents)):
+            latents[i] = latents[i].item() + 1
+    def __call__(self, latents, timesteps):
+        {before}
+        for t in timesteps:
+            latents = self.unet(latents.cuda(), t)
+            {inside}
+"""
 CASES = {
+    "a mode that is chosen": ("GPU102", BRANCHING.format(test="mode == 'slow'", given="'slow'"), "error"),
+    "a mode that may be chosen": ("GPU102", BRANCHING.format(test="mode == 'slow'", given="args.mode"), "error"),
+    "a mode that is never chosen": ("GPU102", BRANCHING.format(test="mode == 'slow'", given=""), "note"),
+    "weights that are given": ("GPU102", BRANCHING.format(test="weights is not None", given="weights=x"), "error"),
+    "weights that are never given": ("GPU102", BRANCHING.format(test="weights is not None", given=""), "note"),
+    "a switch that is always on": ("GPU102", BRANCHING.format(test="not reverse", given="reverse=True"), "note"),
+    "in each step": ("GPU102", PIPELINE.format(before="", inside="self.mask(latents)"), "error"),
+    "before the steps": ("GPU102", PIPELINE.format(before="self.mask(latents.cuda())", inside=""), "note"),
+    "a replaceable form": (
+        "GPU301",
+        CHECKING.format(then="x = x / 9").replace("class", "@use_implementation\nclass"),
+        "note",
+    ),
     "attention": ("GPU106", ATTENDING.format(doc="A decoder."), "warning"),
     "attention in a lesson": ("GPU106", ATTENDING.format(doc="A decoder from scratch."), "note"),
     "noise for each batch": ("GPU202", NOISE.format(things="loader"), "warning"),
@@ -126,3 +166,20 @@ CASES = {
 def test_the_level_follows_the_evidence(findings, write, code, text, level):
     write("a.py", text)
     assert [finding["level"] for finding in findings("--select", code)] == [level]
+
+
+def test_a_network_that_the_project_leaves_unused_gets_a_note(findings, write):
+    network = (
+        "class {}(torch.nn.Module):\n    def forward(self, x: torch.Tensor):\n        return [v.item() for v in x]\n"
+    )
+    write("layers.py", "import torch\n" + network.format("Used") + network.format("Spare"))
+    write("train.py", "from layers import Used\nUsed().cuda()\n")
+    assert [finding["level"] for finding in findings("--select", "GPU102")] == ["error", "note"]
+
+
+def test_a_method_that_is_left_over_from_a_copy_gets_a_note(findings, write):
+    write("image.py", BLENDING.format(result="x"))
+    write("video.py", BLENDING.format(result="self.blend(x)"))
+    write("train.py", "import image, video\nimage.Image().cuda(), video.Image().cuda()\n")
+    levels = {finding["path"]: finding["level"] for finding in findings("--select", "GPU102")}
+    assert levels == {"image.py": "note", "video.py": "error"}
