@@ -35,6 +35,16 @@ bool reads_data(const Facts& facts, Node use) {
                               row->result != Bool && row->result != Device && row->result != DType);
 }
 
+/// A network's helper that runs a whole sub-network on each chunk of one input has few passes, and costly ones.
+bool joins_chunks(const Facts& facts, Node join) {
+    const Node loop = join.enclosing(Kind::Loop);
+    const auto runs_subnetwork = [&](Node call) {
+        return facts.does(call, Effect::RunsModel) && !facts.targets(call).empty();
+    };
+    return facts.sometimes(join, Context::Forward) && join.function_or_root().name() != "forward" &&
+           std::ranges::any_of(loop.body().subtree(), runs_subnetwork);
+}
+
 }  // namespace
 
 void check_cat_in_loop(const Facts& facts, Report& report) {
@@ -70,6 +80,7 @@ void check_cat_in_loop(const Facts& facts, Report& report) {
         report
             .add(join, fmt::format("{} is copied whole each time that it grows", quote(target)),
                  "Collect the pieces in a list, and join them once")
+            .level(joins_chunks(facts, join) ? Level::Note : Level::Warning)
             .because_hot()
             .fix([&] { return fixers::join_once(facts, join); });
     }

@@ -105,9 +105,17 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
         const bool collects = facts.does(call, Effect::CollectGarbage);
         if (collects && !step.has(Effect::Launch)) continue;
         // A step that first generates its own samples takes seconds, and needs memory of other sizes in each half.
+        const Node loop = call.enclosing(Kind::Loop);
         if (step.has(Effect::Backward) && step.has(Effect::NoGrad) && facts::step_holds_a_run(facts, call) &&
-            facts.effects(call.enclosing(Kind::Loop)).has(Effect::Backward))
+            (!loop || facts.effects(loop).has(Effect::Backward)))
             continue;
+        // So does a request that holds a long loop. After work that cannot be seen, a `finally` may be there for
+        // failures.
+        const Node attempt = call.enclosing(Kind::Try);
+        const bool recovers = attempt && !attempt.body().contains(call) &&
+                              !step.has({Effect::Launch, Effect::RunsModel, Effect::Generate});
+        const bool serves = facts.is_python() && facts.always(call, Context::Request);
+        if (serves && (recovers || facts::is_beside_a_run(facts, call))) continue;
         // Shards of a checkpoint are freed one by one, since two may not fit.
         if (facts::has_word(call.function_or_root().name().str(), "shard sharded")) continue;
         // A pass that loads a model of its own is a whole run, and tidying up after it is right.
@@ -117,9 +125,7 @@ void check_empty_cache_in_loop(const Facts& facts, Report& report) {
         // A loop of unknown kind, far from the call or with much else in it, may well run over whole jobs.
         const bool is_busy =
             facts.is_python() && (!step.has(Effect::RunsModel) || step.has({Effect::Clock, Effect::HostOnly}));
-        const bool is_after_a_job =
-            facts.always(call, Context::Request) &&
-            (facts::is_beside_a_run(facts, call) || step.has(Effect::Generate) || !step.has(Effect::RunsModel));
+        const bool is_after_a_job = serves && (step.has(Effect::Generate) || !step.has(Effect::RunsModel));
         const bool is_guess = facts::is_far_from_a_guess(facts, call) || is_after_a_job ||
                               (is_busy && facts::is_hot_by_guess(facts, call));
         std::string message =

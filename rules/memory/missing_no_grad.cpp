@@ -145,9 +145,12 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
             facts.effects(call.function_or_root()).has(Effect::Backward))
             continue;
         last = call;
+        // A graph that is built once and let go of at once costs only a peak of memory.
+        const bool is_brief = !facts.is_hot(call) && !facts.callers(call).empty() && call.parent().name() == "detach";
         report
             .add(call, fmt::format("{} records an autograd graph that is never used", quote(call)),
                  facts.is_python() ? "Run it under `torch.no_grad()`" : "Declare a `torch::NoGradGuard` before it")
+            .level(is_brief ? Level::Note : Level::Warning)
             .because_hot()
             .fix([&] { return fixers::turn_grad_off(facts, call); });
     }

@@ -116,7 +116,32 @@ class Pipeline:
             latents = self.unet(latents.cuda(), t)
             {inside}
 """
+CHUNKING = """import torch
+class Encoder(torch.nn.Module):
+    def forward(self, x):
+        return x * 2
+class Coder(torch.nn.Module):
+    def __init__(self):
+        self.encoder = Encoder()
+    def encode(self, x: torch.Tensor):
+        out = x[:1]
+        for i in range(1, len(x)):
+            out = torch.cat([out, {piece}])
+        return out
+    def forward(self, x):
+        return self.encode(x)
+"""
+PLOTTING = """import torch
+def plot(model, x):
+    model.eval()
+    return model(x.cuda()){then}.cpu()
+plot(torch.nn.Linear(2, 2).cuda(), torch.ones(2))
+"""
 CASES = {
+    "joining rows": ("GPU104", CHUNKING.format(piece="x[i] * 2"), "warning"),
+    "joining encoded chunks": ("GPU104", CHUNKING.format(piece="self.encoder(x[i])"), "note"),
+    "a graph that is kept": ("GPU405", PLOTTING.format(then=".argmax()"), "warning"),
+    "a graph that is dropped": ("GPU405", PLOTTING.format(then=".detach()"), "note"),
     "a mode that is chosen": ("GPU102", BRANCHING.format(test="mode == 'slow'", given="'slow'"), "error"),
     "a mode that may be chosen": ("GPU102", BRANCHING.format(test="mode == 'slow'", given="args.mode"), "error"),
     "a mode that is never chosen": ("GPU102", BRANCHING.format(test="mode == 'slow'", given=""), "note"),
