@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -57,9 +58,12 @@ def bare_parse(folder: Path) -> Cost:
 Work = Callable[[], Cost]
 
 
-def least(works: Sequence[Work], runs: int) -> list[Cost]:
+def in_turn(works: Sequence[Work], runs: int) -> list[list[Cost]]:
     """Runs them in turn, so that a machine whose speed drifts treats them alike."""
-    rounds = [[work() for work in works] for _ in range(runs)]
+    return [[work() for work in works] for _ in range(runs)]
+
+
+def least(rounds: list[list[Cost]]) -> list[Cost]:
     return [
         Cost(min(costs).cpu, min(cost.wall for cost in costs), max(cost.megabytes for cost in costs))
         for costs in zip(*rounds)
@@ -126,13 +130,18 @@ class Bench:
             "one file, cached, just changed": self.checker(folder, edited, edit=folder / edited),
             "cached, one file changed": self.checker(folder, edit=folder / edited),
         }
-        costs = least(list(works.values()), runs)
+        rounds = in_turn(list(works.values()), runs)
+        costs = least(rounds)
         for what, cost in zip(works, costs):
             row(f"{name}: {what}", cost, costs[0])
+        # On a shared host one core has a fast spell more often than two do, so the least times understate this.
+        one, two = (list(works).index(f"`--no-cache --jobs {jobs}`") for jobs in (1, 2))
+        gain = statistics.median(each[one].wall / each[two].wall for each in rounds)
+        print(f"| {name}: two threads' gain, the median of the rounds | | | {gain:.2f}x | |", flush=True)
 
     def small_file(self) -> None:
         folder = self.project("small", [repeated(LOOP + STEP.replace(".item()", ".detach()"), 33)])
-        theirs, ours = least([peer(folder), self.checker(folder)], self.runs)
+        theirs, ours = least(in_turn([peer(folder), self.checker(folder)], self.runs))
         row("One 200-line file: ruff", theirs, theirs)
         row("One 200-line file", ours, theirs)
 
@@ -140,7 +149,8 @@ class Bench:
         print("\n| Ten times the | From | CPU time | Memory |\n|---|---|---|---|")
         for name, (make, size) in GROWTH.items():
             folders = [self.project("small", make(size)), self.project("large", make(10 * size))]
-            small, large = least([self.checker(each, "--no-cache", "--statistics") for each in folders], self.runs)
+            works = [self.checker(each, "--no-cache", "--statistics") for each in folders]
+            small, large = least(in_turn(works, self.runs))
             print(
                 f"| {name} | {size} | {large.cpu / small.cpu:.1f}x | {large.megabytes / small.megabytes:.1f}x |",
                 flush=True,

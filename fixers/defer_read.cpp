@@ -69,7 +69,9 @@ std::optional<findings::Fix> defer_list(const Facts& facts, const ScalarRead& re
 
 /// Whether every pass shows the same value too, so that deferring this read would only add launches.
 bool is_read_anyway(const Facts& facts, const ScalarRead& read) {
-    return std::ranges::any_of(mentions_of(read.tensor, read.call.enclosing(Kind::Loop)), [&](Node other) {
+    const Node loop = read.call.enclosing(Kind::Loop);
+    if (!facts.effects(loop).has(facts::Effect::Output)) return false;
+    return std::ranges::any_of(mentions_of(read.tensor, loop), [&](Node other) {
         const bool is_read = other.parent().is(Kind::Format) || scalar_read_at(facts, consumer_of(other));
         return is_read && !read.call.contains(other) && facts.guard(other) == facts::Guard::None &&
                facts.effects(other.statement()).has(facts::Effect::Output);

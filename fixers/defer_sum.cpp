@@ -226,6 +226,13 @@ std::optional<findings::Fix> defer_sum(const Facts& facts, const ScalarRead& rea
     const Node addition = addition_of(facts, read.call);
     const Node total = addition.target();
     if (addition.statement() != addition || (!total.is(Kind::Name) && !is_entry(total))) return std::nullopt;
+    // The first addition's fix covers those that follow it.
+    const auto is_earlier_addition = [&](Node definition) {
+        return addition.enclosing(Kind::Loop).contains(definition) && facts::addend(definition.parent());
+    };
+    if (facts.is_python() && total.is(Kind::Name) && addition.op() != Op::None &&
+        std::ranges::all_of(facts.definitions(total), is_earlier_addition))
+        return std::nullopt;
     std::optional<Sum> sum;
     for (Node loop = addition.enclosing(Kind::Loop); loop; loop = loop.enclosing(Kind::Loop)) {
         const Node name = is_entry(total) ? total.object() : total;

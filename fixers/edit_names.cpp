@@ -26,15 +26,26 @@ bool is_class_member(Node node) {
     return owner && owner.function_or_root() == node.function_or_root();
 }
 
+/// The nodes of a scope that satisfy `is_wanted`, without looking into the functions in it that do not hold `at`.
+template <typename Predicate>
+std::vector<Node> in_sight(Node scope, Node at, Predicate is_wanted) {
+    std::vector<Node> found;
+    const ir::Nodes nodes = scope.subtree();
+    for (std::size_t next = 1; next < nodes.size();) {
+        const Node node = nodes[next];
+        if (is_wanted(node)) found.push_back(node);
+        next += node.is(Kind::Function) && !node.contains(at) ? node.subtree().size() : 1;
+    }
+    return found;
+}
+
 /// What gives a name its meaning at a node: its bindings in the nearest scope that has any.
 std::vector<Node> bindings(Node at, std::string_view name) {
     const ir::Symbol wanted(name);
     for (Node scope = at.function_or_root();; scope = scope.function_or_root()) {
-        std::vector<Node> found;
-        for (const Node node : scope.subtree()) {
-            if (node.name() != wanted || node == scope || !binds(node)) continue;
-            if (node.function_or_root() == scope && !is_class_member(node)) found.push_back(node);
-        }
+        std::vector<Node> found = in_sight(scope, at, [&](Node node) {
+            return node.name() == wanted && binds(node) && node.function_or_root() == scope && !is_class_member(node);
+        });
         if (!found.empty() || !scope.parent()) return found;
     }
 }
@@ -116,10 +127,8 @@ bool is_bound(Node at, std::string_view name) { return !bindings(at, name).empty
 
 std::optional<Spelling> spell_module(Node at, std::string_view module) {
     std::string shortest;
-    bool has_imports = false;
-    for (const Node import : at.tree().root().subtree()) {
-        if (!import.is(Kind::Import)) continue;
-        has_imports = true;
+    const auto is_import = [](Node node) { return node.is(Kind::Import); };
+    for (const Node import : in_sight(at.tree().root(), at, is_import)) {
         const std::string prefix = meaning(import);
         if (module != prefix && !module.starts_with(prefix + ".")) continue;
         const std::string text = std::string(import.name().str()) + std::string(module.substr(prefix.size()));
@@ -131,6 +140,7 @@ std::optional<Spelling> spell_module(Node at, std::string_view module) {
     if (is_bound(at, usual.name)) return std::nullopt;
     // A snippet is pasted where the usual names are at hand, but a module of the standard library may not be.
     const bool is_usual = usual.name == "torch" || usual.name == "np" || usual.name == "F";
+    const bool has_imports = std::ranges::any_of(at.tree().root().subtree(), is_import);
     return Spelling{usual.text, has_imports || !is_usual ? add_import(at, usual.import) : Edits()};
 }
 
