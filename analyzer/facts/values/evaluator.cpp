@@ -156,7 +156,8 @@ bool Evaluator::update(TermId id, bool first) {
     targets_.clear();
     Value result = evaluate(term, first);
     if (result.is(ValueKind::Unknown) && facts.used_as_tensor) result = by_usage(term, result);
-    if (prepares_inputs_ && has_leaked_in(linked_, unit_, result)) {
+    // A dataset holds what it is given, and whether that is on the device decides if its batches can be pinned.
+    if (prepares_inputs_ && has_leaked_in(linked_, unit_, result) && !assumed_tensor().on_host()) {
         result.places = Place::Unknown;
         result.origin = {};
     }

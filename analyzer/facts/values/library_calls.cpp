@@ -298,8 +298,8 @@ Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arg
         if (device.places.empty()) device.places = Place::Unknown;
         if (first.is_tensor()) device.follows = first.follows;
         // Where inputs are prepared, a tensor that nothing shows to be on a GPU does not lead others there.
-        const bool is_unshown =
-            !first.on_device() || (prepares_inputs_ && first.has(Trait::OtherBackend) && !first.has(Trait::Computed));
+        const bool is_unshown = !first.on_device() || (prepares_inputs_ && first.has(Trait::OtherBackend) &&
+                                                       !first.has(Trait::Computed) && !assumed_tensor().on_host());
         if (first.is_tensor() && is_unshown && !assumed_tensor().on_device() && row.tags.has(Tag::Property))
             device.places = Place::Host;
         return device;
