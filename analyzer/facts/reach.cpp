@@ -65,6 +65,16 @@ bool is_mentioned_here(const Facts& facts, Node definition) {
            std::ranges::any_of(facts.all(Kind::Literal), names_it);
 }
 
+bool is_called_elsewhere(const Facts& facts, ir::Symbol name) {
+    const Linked& linked = facts.linked();
+    for (FunctionRef other(0); other.index < linked.functions.size(); ++other.index) {
+        if (linked.index[other].name == name && !linked.functions[other.index].callers.empty() &&
+            &linked.program(linked.index.unit(other)) == &facts.program())
+            return true;
+    }
+    return false;
+}
+
 /// A method of a network that nothing calls or mentions, although its like is in use elsewhere: a copy that was left.
 bool is_left_over_method(const Facts& facts, Node method) {
     const Linked& linked = facts.linked();
@@ -73,16 +83,7 @@ bool is_left_over_method(const Facts& facts, Node method) {
     const ClassRef owner = linked.classes.owner(function);
     return owner && known.callers.empty() && !known.escapes && !known.is_entry && known.hook == nullptr &&
            linked.classes.instance(owner).is(ValueKind::Module) && !is_mentioned_here(facts, method) &&
-           std::ranges::any_of(linked.index.units, [&](const Unit& unit) {
-               const std::vector<Function>& others = unit.summary->functions;
-               for (FunctionId id(0); id.index < others.size(); ++id.index) {
-                   if (others[id.index].name == method.name() &&
-                       !linked.functions[unit.ref(id).index].callers.empty() &&
-                       &linked.program(unit) == &facts.program())
-                       return true;
-               }
-               return false;
-           });
+           is_called_elsewhere(facts, method.name());
 }
 
 /// A network that nothing mentions, in a file from which the project takes others.
