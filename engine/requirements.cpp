@@ -14,6 +14,8 @@ namespace gpucheck::engine {
 namespace {
 
 constexpr std::string_view package = "torch";
+/// How much is read after each mention of the package, so that a long line costs no more than many short ones.
+constexpr std::size_t longest_requirement = 200;
 
 bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '-' || c == '.'; }
 
@@ -74,12 +76,10 @@ std::optional<TorchRequirement> parse_torch_requirement(std::string_view text) {
         for (std::size_t at = line.find(package); at != std::string_view::npos; at = line.find(package, at + 1)) {
             // conda calls it `pytorch`.
             const std::size_t start = line.substr(0, at).ends_with("py") ? at - 2 : at;
-            const std::string_view rest = line.substr(at + package.size());
+            const std::string_view rest = line.substr(at + package.size(), longest_requirement);
             if ((start > 0 && is_in_name(line[start - 1])) || rest.empty() || is_in_name(rest.front())) continue;
             // A description may speak of "PyTorch 2.0".
-            constexpr std::size_t longest = 200;
-            if (trim(rest).find_first_of("<>=~![(") == 0)
-                keep_oldest(oldest, lower_bound_of(clauses_of(rest.substr(0, longest))));
+            if (trim(rest).find_first_of("<>=~![(") == 0) keep_oldest(oldest, lower_bound_of(clauses_of(rest)));
         }
     }
     return oldest;

@@ -78,6 +78,7 @@ def settings():
     yield json.dumps([{"directory": ".", "file": "a.cu", "arguments": command.split()}])
     yield '{"format":"gpu-code-checker-baseline","version":1}\n{"path":"a.py","code":"GPU101","scope":"f","hash":"0"}\n'
     yield ":100644 100644 ab cd R090\0a.py\0b.py\0:000000 100644 00 cd A\0c.py\0"
+    yield 'torch[a] (>=1.8,<3)\r\n- pytorch=2.1.2=py3\ntorch = { version = "^2.0" }  # b\ntorch~=2.1.*; c\n'
     yield "3\nabc\n0\n\nab missing\n"
 
 

@@ -39,5 +39,11 @@ TEST(Requirements, OtherPackagesAndProseSayNothing) {
         EXPECT_EQ(bound(text), "none") << text;
 }
 
+TEST(Requirements, AVeryLongLineIsReadToItsEnd) {
+    std::string text;
+    for (int count = 0; count < 100'000; ++count) text += "torch ";
+    EXPECT_EQ(bound(text + "torch>=1.8"), ">=1.8");
+}
+
 }  // namespace
 }  // namespace gpucheck::engine
