@@ -54,8 +54,8 @@ public:
         } else if (document_.kind() == FileKind::Markdown) {
             read_markdown();
         } else {
-            add(parse(document_.kind(), source_), {{0, static_cast<std::uint32_t>(source_->text().size())}},
-                document_.kind());
+            const ir::Span whole{0, static_cast<std::uint32_t>(source_->text().size())};
+            add(parse(document_.kind(), whole), {whole}, document_.kind());
         }
         std::ranges::sort(programs_.editable);
         return std::move(programs_);
@@ -79,7 +79,7 @@ private:
             }
             editable.push_back(rest);
         }
-        add(parse(FileKind::Python, masked(std::move(text))), editable, FileKind::Python);
+        add(parse_python(masked(std::move(text))), editable, FileKind::Python);
     }
 
     void read_markdown() {
@@ -98,7 +98,7 @@ private:
 
     void read_block(FileKind kind, ir::Span block) {
         try {
-            add(parse(kind, masked(containers::keep_only(source_->text(), {&block, 1}))), {block}, kind);
+            add(parse(kind, block), {block}, kind);
         } catch (const FileError& error) {
             programs_.skipped.push_back({block, error.what()});
         }
@@ -110,16 +110,17 @@ private:
         const std::string_view text = source_->text(block);
         if (text.find("__global__") != std::string_view::npos && text.find("import ") == std::string_view::npos)
             return FileKind::Cpp;
-        const bool is_python = !any_problem(parse(FileKind::Python, masked(std::string(text))));
+        const bool is_python = !any_problem(parse_python(masked(std::string(text))));
         return is_python ? std::optional(FileKind::Python) : std::nullopt;
     }
 
-    Parsed parse(FileKind kind, const std::shared_ptr<const ir::Source>& source) const {
-        if (kind == FileKind::Python) return parse_python(source);
-        if (kind == FileKind::Cpp) return parse_code(ir::Language::Cpp, source, origin_);
+    Parsed parse(FileKind kind, ir::Span part) const {
+        if (kind == FileKind::Python) return parse_python(only(part));
+        if (kind == FileKind::Cpp) return parse_code(ir::Language::Cpp, only(part), origin_);
         Parsed parsed;
         parsed.trees.push_back(containers::lower_script(
-            source, kind == FileKind::Shell ? containers::ScriptKind::Shell : containers::ScriptKind::Dockerfile));
+            source_, part,
+            kind == FileKind::Shell ? containers::ScriptKind::Shell : containers::ScriptKind::Dockerfile));
         return parsed;
     }
 
@@ -137,6 +138,11 @@ private:
         mended.trees.front().problems.push_back(
             {{at, at + 2}, "Python rejects no-break spaces (U+00A0); replace them with plain ones"});
         return mended;
+    }
+
+    std::shared_ptr<const ir::Source> only(ir::Span part) const {
+        if (part.size() == source_->text().size()) return source_;
+        return masked(containers::keep_only(source_->text(), {&part, 1}));
     }
 
     std::shared_ptr<const ir::Source> masked(std::string text) const {

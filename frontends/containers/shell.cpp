@@ -38,14 +38,14 @@ bool is_assignment(const ShellWord& word) {
 
 class Lowering {
 public:
-    explicit Lowering(const std::shared_ptr<const ir::Source>& source)
-        : text_(source->text()), builder_(source, ir::Language::Python) {
+    Lowering(const std::shared_ptr<const ir::Source>& source, ir::Span part)
+        : text_(source->text()), part_(part), builder_(source, ir::Language::Python) {
         const NodeId import = builder_.add(Kind::Import, {}, {string({}, "os"), NodeId()});
         statements_.push_back(builder_.with(builder_.with(import, Symbol("os")), ir::Flag::Synthetic));
     }
 
     ir::Tree lower(ScriptKind kind) && {
-        const ShellScript script = split_script(text_, kind == ScriptKind::Dockerfile);
+        const ShellScript script = split_script(text_, part_, kind == ScriptKind::Dockerfile);
         for (const ir::Span comment : script.comments) builder_.comment(comment);
         for (const ShellCommand& command : script.commands) {
             if (kind == ScriptKind::Dockerfile) {
@@ -140,8 +140,9 @@ private:
     /// A variable that the script itself reads is not set in vain.
     void lower_reads() {
         std::set<std::string_view> names;
-        for (auto at = text_.find('$'); at != std::string_view::npos; at = text_.find('$', at + 1)) {
-            names.insert(leading_name(text_.substr(at + (text_.substr(at).starts_with("${") ? 2 : 1))));
+        const std::string_view code = text_.substr(part_.begin, part_.size());
+        for (auto at = code.find('$'); at != std::string_view::npos; at = code.find('$', at + 1)) {
+            names.insert(leading_name(code.substr(at + (code.substr(at).starts_with("${") ? 2 : 1))));
         }
         const auto size = static_cast<std::uint32_t>(text_.size());
         const ir::Span end{size, size};
@@ -168,6 +169,7 @@ private:
     };
 
     std::string_view text_;
+    ir::Span part_;
     ir::Builder builder_;
     std::vector<NodeId> statements_;
     std::map<std::string, Unexported> unexported_;
@@ -177,8 +179,8 @@ private:
 
 }  // namespace
 
-ir::Tree lower_script(const std::shared_ptr<const ir::Source>& source, ScriptKind kind) {
-    return Lowering(source).lower(kind);
+ir::Tree lower_script(const std::shared_ptr<const ir::Source>& source, ir::Span part, ScriptKind kind) {
+    return Lowering(source, part).lower(kind);
 }
 
 }  // namespace gpucheck::frontends::containers

@@ -11,7 +11,8 @@ bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string
 
 class Splitter {
 public:
-    Splitter(std::string_view text, bool whole_lines) : text_(text), separators_(whole_lines ? "" : ";&|()") {}
+    Splitter(std::string_view text, ir::Span part, bool whole_lines)
+        : text_(text.substr(0, part.end)), separators_(whole_lines ? "" : ";&|()"), at_(part.begin) {}
 
     ShellScript split() && {
         while (at_ < text_.size()) step();
@@ -129,7 +130,7 @@ private:
 
     std::string_view text_;
     std::string_view separators_;
-    std::size_t at_ = 0;
+    std::size_t at_;
     ShellCommand command_;
     std::vector<std::string> here_markers_;
     ShellScript script_;
@@ -137,6 +138,8 @@ private:
 
 }  // namespace
 
-ShellScript split_script(std::string_view text, bool whole_lines) { return Splitter(text, whole_lines).split(); }
+ShellScript split_script(std::string_view text, ir::Span part, bool whole_lines) {
+    return Splitter(text, part, whole_lines).split();
+}
 
 }  // namespace gpucheck::frontends::containers

@@ -24,8 +24,8 @@ struct ShellScript {
     std::vector<ir::Span> comments;
 };
 
-/// Splits a script into its simple commands, skipping here-documents. With `whole_lines`, only a line end parts
-/// commands, as in a Dockerfile.
-ShellScript split_script(std::string_view text, bool whole_lines);
+/// Splits the script in a part of a text into its simple commands, skipping here-documents. With `whole_lines`, only a
+/// line end parts commands, as in a Dockerfile.
+ShellScript split_script(std::string_view text, ir::Span part, bool whole_lines);
 
 }  // namespace gpucheck::frontends::containers

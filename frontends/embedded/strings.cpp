@@ -16,6 +16,8 @@ constexpr std::size_t npos = std::string::npos;
 /// Limits for strings that are built from themselves.
 constexpr unsigned most_steps = 400;
 constexpr std::size_t longest_text = std::size_t{1} << 22;
+/// How far the end of a field is looked for, so that many unclosed braces do not each cost the whole string.
+constexpr std::size_t longest_field = 4096;
 
 bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
@@ -51,12 +53,14 @@ struct Field {
 };
 
 std::optional<Field> brace_field(const std::string& text, std::size_t at) {
+    if (text[at] != '{') return std::nullopt;
+    const std::size_t limit = std::min(text.size(), at + longest_field);
     std::size_t end = at;
-    for (int depth = 0; end < text.size(); ++end) {
+    for (int depth = 0; end < limit; ++end) {
         depth += text[end] == '{' ? 1 : 0;
         if (text[end] == '}' && --depth == 0) break;
     }
-    if (text[at] != '{' || end == text.size()) return std::nullopt;
+    if (end == limit) return std::nullopt;
     return Field{end + 1, text.substr(at + 1, word_end(text, at + 1) - at - 1)};
 }
 

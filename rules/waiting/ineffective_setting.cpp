@@ -1,6 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
 
 #include "analyzer/facts/environment.h"
 #include "analyzer/facts/naming.h"
@@ -16,8 +20,32 @@ using library::ReadAt;
 
 constexpr int max_caller_levels = 2;
 
+bool starts_library(const Facts& facts, const facts::Event& event, ReadAt moment) {
+    facts::Effects starts{Effect::Launch, Effect::Upload, Effect::Allocate};
+    if (moment == ReadAt::CudaStart) starts |= Effect::StartsCuda;
+    return event.has(starts) ||
+           (facts.value(event.site).is(ValueKind::Module) && facts.value(event.site).places.has(Place::Device));
+}
+
+/// The events of each body, up to the last that may start the library. Many settings share one body.
+class Timelines {
+public:
+    facts::Events of(const Facts& facts, Node body) {
+        const auto [entry, is_new] = known_.try_emplace({&facts, body.id().index});
+        std::vector<facts::Event>& events = entry->second;
+        if (is_new) {
+            events = facts::timeline(facts, body);
+            while (!events.empty() && !starts_library(facts, events.back(), ReadAt::CudaStart)) events.pop_back();
+        }
+        return events;
+    }
+
+private:
+    std::map<std::pair<const Facts*, std::uint32_t>, std::vector<facts::Event>> known_;
+};
+
 /// The call or import that has made the library read its variables by the time that a node runs.
-Site earlier_read(const Facts& facts, Node node, ReadAt moment, int level) {
+Site earlier_read(const Facts& facts, Node node, ReadAt moment, Timelines& timelines, int level) {
     const Node function = node.enclosing(Kind::Function);
     if (moment == ReadAt::Import) {
         const auto found = std::ranges::find_if(facts.all(Kind::Import), [&](Node import) {
@@ -28,18 +56,14 @@ Site earlier_read(const Facts& facts, Node node, ReadAt moment, int level) {
         });
         return found == facts.all(Kind::Import).end() ? Site() : Site{&facts, *found};
     }
-    facts::Effects starts{Effect::Launch, Effect::Upload, Effect::Allocate};
-    if (moment == ReadAt::CudaStart) starts |= Effect::StartsCuda;
-    const std::vector<facts::Event> events = facts::timeline(facts, function ? function.body() : facts.tree().root());
+    const facts::Events events = timelines.of(facts, function ? function.body() : facts.tree().root());
     for (const facts::Event& event : facts::events_before(events, node)) {
-        const bool places_model =
-            facts.value(event.site).is(ValueKind::Module) && facts.value(event.site).places.has(Place::Device);
-        if ((event.has(starts) || places_model) && !facts::exclusive(event.site, node)) return {&facts, event.site};
+        if (starts_library(facts, event, moment) && !facts::exclusive(event.site, node)) return {&facts, event.site};
     }
     // Every way here must be too late.
     Site read;
     for (const Site& site : level < max_caller_levels ? facts::call_sites(facts, node) : std::vector<Site>()) {
-        read = earlier_read(*site.facts, site.node, moment, level + 1);
+        read = earlier_read(*site.facts, site.node, moment, timelines, level + 1);
         if (!read.node) break;
     }
     return read;
@@ -66,6 +90,7 @@ void report_unknown(Report& report, const facts::EnvironmentWrite& write) {
 }  // namespace
 
 void check_ineffective_setting(const Facts& facts, Report& report) {
+    Timelines timelines;
     for (const facts::EnvironmentWrite& write : facts::environment_writes(facts)) {
         if (!library::is_gpu_variable(write.name)) continue;
         const library::EnvironmentVariables* const known = library::find_variable(write.name);
@@ -78,9 +103,9 @@ void check_ineffective_setting(const Facts& facts, Report& report) {
                 known->read_at == ReadAt::Build ? "only while it is being compiled" : "no longer";
             report.add(write.node, fmt::format("{} reads `{}` {}", known->reader, write.name, when),
                        "Remove it: setting it here changes nothing");
-        } else if (known->read_at != ReadAt::Demand && !may_start_process(facts, write.operation)) {
-            const Site read = earlier_read(facts, write.operation, known->read_at, 0);
-            if (!read.node) continue;
+        } else if (known->read_at != ReadAt::Demand) {
+            const Site read = earlier_read(facts, write.operation, known->read_at, timelines, 0);
+            if (!read.node || may_start_process(facts, write.operation)) continue;
             report
                 .add(write.node, fmt::format("`{}` is set after {} has read it", write.name, known->reader),
                      fmt::format("Set it before {}, or in the shell that starts the program", quote(read.node)))

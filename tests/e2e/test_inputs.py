@@ -169,6 +169,26 @@ def test_extreme_code_is_checked_or_refused(run, write, source):
     assert done.returncode == 1 and "b.py:7:9" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "head", "repeated", "tail", "line"),
+    [
+        ("a.sh", "", "export CUDA_VISIBLE_DEVICES=0\n", "export CUDA_LAUNCH_BLOCKING=1\n", 30_001),
+        ("a.md", "", "```sh\nA=1\n```\n", "```sh\nexport CUDA_LAUNCH_BLOCKING=1\n```\n", 90_002),
+        (
+            "a.py",
+            'import cupy, os\ncupy.RawKernel("',
+            "a{ b{ c{ ",
+            '".format(), "k")\nos.environ["CUDA_LAUNCH_BLOCKING"] = "1"\n',
+            3,
+        ),
+    ],
+    ids=["settings", "blocks", "fields"],
+)
+def test_a_file_that_repeats_itself_is_checked_to_its_end(findings, write, name, head, repeated, tail, line):
+    write(name, head + repeated * 30_000 + tail)
+    assert places(findings("--select=GPU304,GPU306", name)) == [(name, line, "GPU304")]
+
+
 def test_a_closed_pipe_is_no_error(run, write):
     write("a.py", SLOW)
     reader, writer = os.pipe()

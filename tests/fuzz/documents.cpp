@@ -95,8 +95,11 @@ void documents(std::string_view input) {
     check_notebook(*source);
     check_magics(source->text());
     check_markdown(*source);
-    check_tree(containers::lower_script(source, containers::ScriptKind::Shell));
-    check_tree(containers::lower_script(source, containers::ScriptKind::Dockerfile));
+    const auto size = static_cast<std::uint32_t>(source->text().size());
+    for (const ir::Span part : {ir::Span{0, size}, ir::Span{size / 3, size - size / 3}}) {
+        check_tree(containers::lower_script(source, part, containers::ScriptKind::Shell));
+        check_tree(containers::lower_script(source, part, containers::ScriptKind::Dockerfile));
+    }
     check_strings(source);
 }
 
