@@ -78,7 +78,9 @@ Node Facts::resolve(Node node) const {
         const Node target = found.size() == 1 && !changed ? tree_->node(local_->node_of_term[found[0].index]) : Node();
         const Node pattern = target.parent().is(Kind::Collection) ? target.parent() : target;
         const Node assign = pattern.parent();
-        if (!assign.is(Kind::Assign, Op::None) || assign.target() != pattern || !assign.value()) break;
+        if (!assign.is(Kind::Assign, Op::None) || assign.target() != pattern) break;
+        // With no first value, `x = x + 1` in a loop is all that reaches its own `x`.
+        if (!assign.value().precedes(node)) break;
         if (pattern == target) {
             node = assign.value();
             continue;
