@@ -53,14 +53,20 @@ std::optional<Statements> device_wait(const facts::Facts& facts, Node at) {
         if (!imports(facts, wait.package) || (has_torch && !uses_library(facts, at.function_or_root(), wait.package)))
             continue;
         if (!uses_library(facts, facts.tree().root(), wait.module)) continue;
-        const std::optional<Spelling> module = spell_module(at, wait.module);
-        if (module) return Statements{{module->text + std::string(wait.call)}, module->import};
+        if (auto statements = device_wait_in(wait.package, at)) return statements;
     }
     const std::optional<Spelling> torch =
         has_torch || imports(facts, "transformers") ? spell_module(at, "torch") : std::nullopt;
     if (!torch) return std::nullopt;
     return Statements{{"if " + torch->text + ".cuda.is_available():", "\t" + torch->text + ".cuda.synchronize()"},
                       torch->import};
+}
+
+std::optional<Statements> device_wait_in(std::string_view package, Node at) {
+    const auto* const wait = std::ranges::find(python_waits, package, &PythonWait::package);
+    const std::optional<Spelling> module = wait == python_waits.end() ? std::nullopt : spell_module(at, wait->module);
+    if (!module) return std::nullopt;
+    return Statements{{module->text + std::string(wait->call)}, module->import};
 }
 
 std::optional<Lines> lines_of(Node statement) {

@@ -7,6 +7,8 @@
 #include "analyzer/facts/storage.h"
 #include "analyzer/facts/timeline.h"
 #include "fixers/edit.h"
+#include "fixers/motion.h"
+#include "fixers/waits.h"
 #include "rules/check.h"
 
 namespace gpucheck::rules {
@@ -152,20 +154,36 @@ private:
     bool is_scalar_;  ///< The memory is one C++ variable, so that to name it is to read it.
 };
 
+/// Python's libraries also take `None` or `0` for the default stream, and those have no methods.
+bool is_stream_object(const Facts& facts, Node stream) {
+    const facts::Value& value = facts.value(stream);
+    const auto has_default = [](Node definition) { return definition.is(Kind::Parameter) && definition.value(); };
+    return value.is(ValueKind::Object) && value.text == "Stream" &&
+           !value.has({facts::Trait::Nullable, facts::Trait::Uncertain}) &&
+           std::ranges::none_of(facts.definitions(stream), has_default);
+}
+
 std::optional<findings::Fix> make_blocking(const Facts& facts, Node call, const facts::AsyncCopy& copy) {
     if (copy.option && copy.option != copy.stream)
         return fixers::safe_fix("Make the copy blocking", {fixers::remove_argument(copy.option)});
     // A blocking copy would run on the default stream, which need not wait for this one.
     const std::string_view name = facts.api_name(call);
-    const std::string stream = copy.stream ? fixers::text_as(copy.stream, fixers::Precedence::Postfix) : "0";
-    std::string wait = fmt::format("{}StreamSynchronize({});", name.starts_with("cuda") ? "cuda" : "cu", stream);
-    if (facts.is_python()) wait = stream + ".synchronize()";
-    const bool can_name_stream =
-        copy.stream ? fixers::is_editable(copy.stream) && !copy.stream.is(Kind::Call) : !facts.is_python();
     const Node statement = facts::written_statement(call);
-    if (!can_name_stream || name.starts_with("cuda.bindings") || statement.is(Kind::Jump) ||
+    if (name.starts_with("cuda.bindings") || statement.is(Kind::Jump) ||
         (statement.body() && !statement.has(ir::Flag::Macro)))
         return std::nullopt;
+    const bool can_repeat = !copy.stream || (fixers::is_editable(copy.stream) && fixers::is_lookup(facts, copy.stream));
+    if (facts.is_python() && (!can_repeat || !is_stream_object(facts, copy.stream))) {
+        const auto wait = fixers::device_wait_in(name.starts_with("pycuda") ? "pycuda" : "numba", statement);
+        if (!wait) return std::nullopt;
+        return fixers::safe_fix("Wait for the device after the copy",
+                                {wait->import, fixers::insert_after(statement, wait->lines)});
+    }
+    if (!can_repeat) return std::nullopt;
+    const std::string stream = copy.stream ? fixers::text_as(copy.stream, fixers::Precedence::Postfix) : "0";
+    const std::string wait =
+        facts.is_python() ? stream + ".synchronize()"
+                          : fmt::format("{}StreamSynchronize({});", name.starts_with("cuda") ? "cuda" : "cu", stream);
     return fixers::safe_fix("Wait for the stream after the copy", {fixers::insert_after(statement, {wait})});
 }
 

@@ -60,6 +60,59 @@ CASES = {
         }
         """,
     ),
+    "a stream that is picked by a side effect is not picked again": (
+        "GPU208",
+        "read.cu",
+        """
+        float first(float* host, const float* card, cudaStream_t* lanes, int next) {
+            cudaMemcpyAsync(host, card, 64, cudaMemcpyDeviceToHost, lanes[next++]);
+            return host[0];
+        }
+        """,
+    ),
+    "only what is surely a stream is asked to wait": (
+        "GPU208",
+        "read.py",
+        """
+        import pycuda.driver as driver
+        def own(host, card):
+            lane = driver.Stream()
+            driver.memcpy_dtoh_async(host, card, lane)
+        +   lane.synchronize()
+            return host.argmax()
+        def default(host, card):
+            driver.memcpy_dtoh_async(host, card, None)
+        +   driver.Context.synchronize()
+            return host.argmax()
+        def optional(host, card, lane=None):
+            driver.memcpy_dtoh_async(host, card, lane)
+        +   driver.Context.synchronize()
+            return host.argmax()
+        def either(host, card, fast):
+            lane = driver.Stream() if fast else None
+            driver.memcpy_dtoh_async(host, card, lane)
+        +   driver.Context.synchronize()
+            return host.argmax()
+        def taken(host, card):
+            lanes = [driver.Stream(), driver.Stream()]
+            driver.memcpy_dtoh_async(host, card, lanes.pop())
+        +   driver.Context.synchronize()
+            return host.argmax()
+        def main(host, card):
+            return optional(host, card, driver.Stream())
+        """,
+    ),
+    "Numba's default stream is a number": (
+        "GPU208",
+        "read.py",
+        """
+        from numba import cuda
+        def best(host, lane=0):
+            cuda.device_array(64).copy_to_host(host, stream=lane)
+        +   cuda.synchronize()
+            return host.argmax()
+        """,
+    ),
     "a download loses its flag": (
         "GPU208",
         "read.py",
