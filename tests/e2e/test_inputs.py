@@ -189,6 +189,15 @@ def test_a_file_that_repeats_itself_is_checked_to_its_end(findings, write, name,
     assert places(findings("--select=GPU304,GPU306", name)) == [(name, line, "GPU304")]
 
 
+@pytest.mark.parametrize("bracket", "([{")
+def test_cuda_with_endless_brackets_is_refused(run, write, worker, bracket):
+    write("a.cu", "__global__ void k() { int x; " + bracket * 200_000)
+    write("b.py", SLOW)
+    done = run("analyze", *ONLY)
+    assert "a.cu: not checked" in done.stderr and "more than 10,000 open brackets" in done.stderr
+    assert "b.py:7:9" in done.stdout
+
+
 def test_a_closed_pipe_is_no_error(run, write):
     write("a.py", SLOW)
     reader, writer = os.pipe()

@@ -21,8 +21,8 @@ int answer_request() {
     const auto input = llvm::MemoryBuffer::getSTDIN();
     const std::optional<Request> request = input ? decode_request((*input)->getBuffer()) : std::nullopt;
     if (!request) return fail("the request is damaged or from another version; reinstall the program");
-    const std::optional<Reply> reply = parse_here(*request, false);
-    if (!reply) return fail("Clang rejected the file's compiler flags");
+    llvm::Expected<Reply> reply = parse_here(*request, false);
+    if (!reply) return fail(llvm::toString(reply.takeError()));
     llvm::outs() << encode(*reply);
     return 0;
 }
@@ -33,8 +33,8 @@ int dump(const std::string& path, bool one_line) {
     llvm::SmallString<256> root;
     if (!input || llvm::sys::fs::current_path(root)) return fail("cannot read " + path);
     const auto source = std::make_shared<const ir::Source>(path, (*input)->getBuffer().str());
-    const std::optional<Reply> reply = parse_here({.source = source, .root = root.str().str()}, true);
-    if (!reply) return fail("cannot parse " + path);
+    llvm::Expected<Reply> reply = parse_here({.source = source, .root = root.str().str()}, true);
+    if (!reply) return fail("cannot parse " + path + ": " + llvm::toString(reply.takeError()));
     for (const ir::Node node : reply->tree.root().children()) {
         llvm::outs() << (one_line ? ir::dump_line(node) + "\n" : ir::dump(node));
     }

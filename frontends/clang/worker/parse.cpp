@@ -10,6 +10,7 @@
 #include <llvm/Support/Path.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
+#include <optional>
 #include <set>
 
 #include "frontends/clang/worker/headers.h"
@@ -161,11 +162,25 @@ void parse_tokens(clang::Sema& sema, const Tokens& tokens) {
     while (parser.getCurToken().isNot(tok::eof)) parser.ParseTopLevelDecl(group, imports);
 }
 
+/// Clang skips what it cannot parse with one call per open bracket, and would run out of stack.
+bool has_too_many_open_brackets(llvm::ArrayRef<clang::Token> tokens) {
+    constexpr unsigned most = 10'000;
+    unsigned open = 0;
+    for (const clang::Token& token : tokens) {
+        if (token.isOneOf(tok::l_paren, tok::l_square, tok::l_brace) && ++open > most) return true;
+        if (token.isOneOf(tok::r_paren, tok::r_square, tok::r_brace) && open > 0) --open;
+    }
+    return false;
+}
+
+constexpr const char* bad_flags = "Clang rejected the file's compiler flags";
+
 class Action : public clang::ASTFrontendAction {
 public:
     explicit Action(const Request& request) : request_(request) {}
 
     std::optional<Reply> reply;
+    const char* refusal = bad_flags;  ///< Why there is no reply.
 
 protected:
     std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
@@ -181,8 +196,13 @@ protected:
         preprocessor.addPPCallbacks(std::move(owned));
         preprocessor.addCommentHandler(&watcher);
 
+        const std::vector<clang::Token> expanded = preprocess(preprocessor);
+        if (has_too_many_open_brackets(expanded)) {
+            refusal = "it has more than 10,000 open brackets";
+            return;
+        }
         Notes notes;
-        const Tokens tokens = prepare(preprocess(preprocessor), preprocessor.getIdentifierTable(), notes);
+        const Tokens tokens = prepare(expanded, preprocessor.getIdentifierTable(), notes);
         const TokenIndex index(tokens);
         const Roles roles(tokens);
         const Unit unit{compiler.getASTContext(), tokens, index, notes, roles, watcher.extras};
@@ -220,7 +240,7 @@ std::vector<std::string> arguments_for(const Request& request, const std::string
 
 }  // namespace
 
-std::optional<Reply> parse_here(const Request& request, bool show_diagnostics) {
+llvm::Expected<Reply> parse_here(const Request& request, bool show_diagnostics) {
     const std::string file = request.root + "/" + request.source->path();
     const std::vector<std::string> arguments = arguments_for(request, file);
     std::vector<const char*> pointers;
@@ -230,7 +250,7 @@ std::optional<Reply> parse_here(const Request& request, bool show_diagnostics) {
     clang::CompilerInstance compiler;
     compiler.createDiagnostics(new clang::IgnoringDiagConsumer);
     if (!clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), pointers, compiler.getDiagnostics())) {
-        return std::nullopt;
+        return llvm::createStringError(bad_flags);
     }
     compiler.createDiagnostics(show_diagnostics ? nullptr : new clang::IgnoringDiagConsumer);
     compiler.getDiagnostics().setFatalsAsError(true);
@@ -241,7 +261,8 @@ std::optional<Reply> parse_here(const Request& request, bool show_diagnostics) {
 
     Action action(request);
     compiler.ExecuteAction(action);
-    return std::move(action.reply);
+    if (!action.reply) return llvm::createStringError(action.refusal);
+    return std::move(*action.reply);
 }
 
 }  // namespace gpucheck::frontends::cpp

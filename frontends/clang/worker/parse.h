@@ -1,12 +1,12 @@
 #pragma once
 
-#include <optional>
+#include <llvm/Support/Error.h>
 
 #include "frontends/clang/wire.h"
 
 namespace gpucheck::frontends::cpp {
 
-/// Preprocesses, simplifies, parses and lowers one file. Nothing if Clang could not be started on it.
-std::optional<Reply> parse_here(const Request& request, bool show_diagnostics);
+/// Preprocesses, simplifies, parses and lowers one file, or says why it cannot.
+llvm::Expected<Reply> parse_here(const Request& request, bool show_diagnostics);
 
 }  // namespace gpucheck::frontends::cpp
