@@ -163,6 +163,30 @@ bool is_stream_object(const Facts& facts, Node stream) {
            std::ranges::none_of(facts.definitions(stream), has_default);
 }
 
+bool can_repeat(const Facts& facts, Node stream) {
+    return fixers::is_editable(stream) && fixers::is_lookup(facts, stream);
+}
+
+std::optional<findings::Fix> wait_for_stream(Node statement, const std::string& wait) {
+    return fixers::safe_fix("Wait for the stream after the copy", {fixers::insert_after(statement, {wait})});
+}
+
+std::optional<findings::Fix> wait_in_python(const Facts& facts, Node statement, std::string_view api, Node stream) {
+    if (stream && can_repeat(facts, stream) && is_stream_object(facts, stream))
+        return wait_for_stream(statement, fixers::text_as(stream, fixers::Precedence::Postfix) + ".synchronize()");
+    const auto wait = fixers::device_wait_in(api.starts_with("pycuda") ? "pycuda" : "numba", statement);
+    if (!wait) return std::nullopt;
+    return fixers::safe_fix("Wait for the device after the copy",
+                            {wait->import, fixers::insert_after(statement, wait->lines)});
+}
+
+std::optional<findings::Fix> wait_in_cpp(const Facts& facts, Node statement, std::string_view api, Node stream) {
+    if (stream && !can_repeat(facts, stream)) return std::nullopt;
+    const std::string text = stream ? fixers::text_as(stream, fixers::Precedence::Postfix) : "0";
+    return wait_for_stream(statement,
+                           fmt::format("{}StreamSynchronize({});", api.starts_with("cuda") ? "cuda" : "cu", text));
+}
+
 std::optional<findings::Fix> make_blocking(const Facts& facts, Node call, const facts::AsyncCopy& copy) {
     if (copy.option && copy.option != copy.stream)
         return fixers::safe_fix("Make the copy blocking", {fixers::remove_argument(copy.option)});
@@ -172,19 +196,8 @@ std::optional<findings::Fix> make_blocking(const Facts& facts, Node call, const 
     if (name.starts_with("cuda.bindings") || statement.is(Kind::Jump) ||
         (statement.body() && !statement.has(ir::Flag::Macro)))
         return std::nullopt;
-    const bool can_repeat = !copy.stream || (fixers::is_editable(copy.stream) && fixers::is_lookup(facts, copy.stream));
-    if (facts.is_python() && (!can_repeat || !is_stream_object(facts, copy.stream))) {
-        const auto wait = fixers::device_wait_in(name.starts_with("pycuda") ? "pycuda" : "numba", statement);
-        if (!wait) return std::nullopt;
-        return fixers::safe_fix("Wait for the device after the copy",
-                                {wait->import, fixers::insert_after(statement, wait->lines)});
-    }
-    if (!can_repeat) return std::nullopt;
-    const std::string stream = copy.stream ? fixers::text_as(copy.stream, fixers::Precedence::Postfix) : "0";
-    const std::string wait =
-        facts.is_python() ? stream + ".synchronize()"
-                          : fmt::format("{}StreamSynchronize({});", name.starts_with("cuda") ? "cuda" : "cu", stream);
-    return fixers::safe_fix("Wait for the stream after the copy", {fixers::insert_after(statement, {wait})});
+    return facts.is_python() ? wait_in_python(facts, statement, name, copy.stream)
+                             : wait_in_cpp(facts, statement, name, copy.stream);
 }
 
 }  // namespace
