@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <unordered_map>
 #include <vector>
 
@@ -149,6 +151,20 @@ public:
     const Program& program() const;
     std::vector<const Summary*> program_units() const;
 
+    /// The unit's one `Memo`, made on first use from these facts, or else empty. For what many findings would each work
+    /// out again.
+    template <typename Memo>
+    Memo& memo() const {
+        static const char key = 0;
+        std::shared_ptr<void>& slot = memos_[&key];
+        if constexpr (std::is_constructible_v<Memo, const Facts&>) {
+            if (!slot) slot = std::make_shared<Memo>(*this);
+        } else {
+            if (!slot) slot = std::make_shared<Memo>();
+        }
+        return *static_cast<Memo*>(slot.get());
+    }
+
     /// For analyses in analyzer/ that walk the project's summaries themselves. Not for rules or fixers.
     const Linked& linked() const { return *linked_; }
     TermRef term(ir::Node node) const;
@@ -164,6 +180,7 @@ private:
     const ir::Tree* tree_;
     const Local* local_;
     Neighbours neighbours_;
+    mutable std::unordered_map<const void*, std::shared_ptr<void>> memos_;
     mutable std::vector<std::vector<ir::Node>> by_kind_;
     mutable std::unordered_map<ir::Symbol, std::vector<ir::Node>> by_name_;
     mutable std::unordered_map<std::uint32_t, Effects> effects_;  ///< Of large subtrees, which many findings may share.

@@ -70,9 +70,10 @@ private:
         const facts::Value& value = facts_.value(place);
         const Node user = consumer_of(place);
         if (reads_metadata(facts_, user)) return value.is_container();
-        if (user.is(Kind::Member) && !facts_.is(user, Tag::View)) return false;
-        // A pointer is an address, unless it is followed.
-        if (value.is(ValueKind::Buffer)) return user.object() == place || user.is(Kind::Unary, Op::Dereference);
+        // A pointer is an address, unless it is followed, as in `p[0]`, `*p` or `p->size`.
+        const bool is_pointer = value.is(ValueKind::Buffer);
+        if (user.is(Kind::Member) && !facts_.is(user, Tag::View) && (facts_.is_python() || !is_pointer)) return false;
+        if (is_pointer) return user.object() == place || user.is(Kind::Unary, Op::Dereference);
         if (value.is_numeric_array() || value.is_container()) return true;
         const bool is_option = place.parent().is(Kind::Keyword) || facts_.is(user, Tag::Factory) ||
                                facts_.does(user, Effect::Allocate) ||

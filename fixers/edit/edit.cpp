@@ -67,6 +67,12 @@ Change combine(const std::vector<Change>& changes) {
     return joined;
 }
 
+bool touches(const Edits& edits, Node node) {
+    return std::ranges::any_of(edits, [&](const Edit& edit) {
+        return edit.span.begin < node.span().end && node.span().begin < edit.span.end;
+    });
+}
+
 bool is_editable(Node node) { return node && !node.has({Flag::Macro, Flag::Synthetic}); }
 
 Change replace(Node node, std::string text) {

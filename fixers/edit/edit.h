@@ -23,6 +23,9 @@ using Lines = std::vector<std::string>;
 /// All of the changes, in order; nothing if one is missing or two overlap. Insertions at one place are joined.
 Change combine(const std::vector<Change>& changes);
 
+/// Whether one of some edits replaces some of a node, or adds to its inside.
+bool touches(const Edits& edits, ir::Node node);
+
 // Expressions
 
 /// Whether a node is written out in the source, in its own span. A macro's argument is.
@@ -81,8 +84,11 @@ Change insert_before(ir::Node statement, const Lines& lines);
 Change insert_after(ir::Node statement, const Lines& lines);
 /// Both at once, leaving the statement's inside free for other edits. Either may be empty.
 Change insert_around(ir::Node statement, const Lines& before, const Lines& after);
-/// Indents the statements of one Python block from `first` to `last` under `with <manager>:`.
-Change wrap_in_with(ir::Node first, ir::Node last, std::string_view manager);
+/// Indents the statements of one Python block from `first` to `last` under a header such as `if ready:`.
+Change wrap_in(ir::Node first, ir::Node last, const std::string& header);
+inline Change wrap_in_with(ir::Node first, ir::Node last, std::string_view manager) {
+    return wrap_in(first, last, "with " + std::string(manager) + ":");
+}
 
 // Names
 

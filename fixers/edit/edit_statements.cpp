@@ -274,10 +274,10 @@ Change insert_around(Node statement, const Lines& before, const Lines& after) {
         {{end, end}, closing}};
 }
 
-Change wrap_in_with(Node first, Node last, std::string_view manager) {
+Change wrap_in(Node first, Node last, const std::string& header) {
     const std::optional<Run> run = run_of(first, last);
     if (!run || !run->is_python()) return std::nullopt;
-    const std::string header = "with " + std::string(manager) + ":";
+
     const ir::Source& source = run->source();
     if (!run->has_own_lines()) return put(*run, {header, "\t" + std::string(source.text(run->span))});
 

@@ -23,6 +23,28 @@ Rewrite& Rewrite::edit(const std::vector<Change>& changes) {
     return *this;
 }
 
+bool Rewrite::absorb(const Rewrite& other) {
+    const auto is_same = [](const Edit& a, const Edit& b) { return a.span == b.span && a.text == b.text; };
+    std::vector<Change> all = changes_;
+    for (const Change& change : other.changes_) {
+        const auto repeats = [&](const Change& own) { return own && std::ranges::equal(*own, *change, is_same); };
+        if (!change || std::ranges::none_of(changes_, repeats)) all.push_back(change);
+    }
+    if (other.is_refused_ || !combine(all)) return false;
+    changes_ = std::move(all);
+    for (const std::string& text : other.assumptions_) note(other.safety_, assumptions_, text);
+    for (const std::string& text : other.approximations_) note(other.safety_, approximations_, text);
+    bindings_.insert(bindings_.end(), other.bindings_.begin(), other.bindings_.end());
+    needs_gpu_ = needs_gpu_ || other.needs_gpu_;
+    is_torchscript_ = is_torchscript_ && other.is_torchscript_;
+    return true;
+}
+
+bool Rewrite::touches(ir::Node node) const {
+    return std::ranges::any_of(changes_,
+                               [&](const Change& change) { return change && fixers::touches(*change, node); });
+}
+
 std::string Rewrite::fresh_name(ir::Node at, std::string_view stem, std::string_view value) {
     std::string name = unused_name(at, stem, value, bindings_);
     binds({name});

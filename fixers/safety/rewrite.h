@@ -25,6 +25,12 @@ public:
     Rewrite& edit(Change change);
     Rewrite& edit(const std::vector<Change>& changes);
 
+    /// Takes in the edits, names and grade of another rewrite of the same function. An edit that both make is made
+    /// once. False, with nothing changed, if the other is refused or their edits overlap.
+    bool absorb(const Rewrite& other);
+    /// Whether one of its edits replaces some of a node, or adds to it.
+    bool touches(ir::Node node) const;
+
     /// A name for a new variable at a node, as `unused_name` picks it. The fix carries it, so that no other fix of the
     /// same pass takes it too.
     std::string fresh_name(ir::Node at, std::string_view stem, std::string_view value = {});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/backward.h"
@@ -154,11 +155,16 @@ bool is_cuda_or_cpu(const Facts& facts, Node device) {
     return !may_lack_float64(facts) && (!device || !facts.is_python() || is_cuda_or_cpu(facts, device, 0));
 }
 
-bool runs_on_cuda_or_cpu(const Facts& facts, Node node) {
-    if (may_lack_float64(facts)) return false;
-    const bool is_script = flow::is_script(facts);
+namespace {
+
+/// What `names_only_cuda_or_cpu` gave for each function, or for a whole script.
+struct KnownScopes {
+    std::map<ir::NodeId, bool> answers;
+};
+
+bool names_only_cuda_or_cpu(const Facts& facts, Node scope) {
     bool names_one = !facts.is_python();
-    for (const Node call : is_script ? facts.tree().root().subtree() : node.function_or_root().subtree()) {
+    for (const Node call : scope.subtree()) {
         const Node device = call.is(Kind::Call) ? device_argument(facts, call) : Node();
         // One tensor's device follows from another's.
         const Node given = facts.resolve(device);
@@ -167,6 +173,15 @@ bool runs_on_cuda_or_cpu(const Facts& facts, Node node) {
         names_one = names_one || (device && !follows) || flow::is_method(call, "cuda");
     }
     return names_one;
+}
+
+}  // namespace
+
+bool runs_on_cuda_or_cpu(const Facts& facts, Node node) {
+    const Node scope = flow::is_script(facts) ? facts.tree().root() : node.function_or_root();
+    const auto [known, is_new] = facts.memo<KnownScopes>().answers.try_emplace(scope.id());
+    if (is_new) known->second = !may_lack_float64(facts) && names_only_cuda_or_cpu(facts, scope);
+    return known->second;
 }
 
 bool may_be_caught(const Facts& facts, Node node) {

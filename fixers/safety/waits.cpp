@@ -135,6 +135,13 @@ void check_reports(Rewrite& rewrite, const flow::Execution& run) {
     }));
 }
 
+/// All that a file may run.
+struct WholeFile {
+    explicit WholeFile(const Facts& facts) : run(facts, {facts.tree().root()}) {}
+
+    flow::Execution run;
+};
+
 bool hands_memory_out(const Facts& facts, const flow::Execution& run) {
     return has_several_gpu_libraries(facts) || flow::program_imports(facts, "mpi4py ctypes") ||
            run.any([](const Facts& home, Node node) { return home.is(node, Tag::NeedsIdleGpu); }) ||
@@ -204,8 +211,7 @@ void makes_asynchronous(Rewrite& rewrite, Node upload) {
     rewrite.assume_on_gpu_unless(!moved.places.has(Place::Device) || moved.has(facts::Trait::Assumed),
                                  "the batch starts on the host");
 
-    const flow::Execution run(facts, {facts.tree().root()});
-    const flow::Change change = flow::writes(run, facts, source, upload);
+    const flow::Change change = flow::writes(facts.memo<WholeFile>().run, facts, source, upload);
     const bool is_pinned_once = pins_memory_by_hand(facts) && !flow::is_method(facts.resolve(source), "pin_memory");
     rewrite.assume_on_gpu_unless(change == flow::Change::None || (change != flow::Change::Seen && !is_pinned_once),
                                  "the source is not written before the copy ends");

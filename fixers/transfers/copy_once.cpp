@@ -126,19 +126,7 @@ std::optional<findings::Fix> copy_buffer(const Facts& facts, Node copy, Node loo
     check_directives(rewrite, loop);
     const flow::Execution run(facts, {loop});
     for (const Node operand : {count->stop, size})
-        rewrite.need(flow::change_of(run, facts, operand, statement), "no copy changes the sizes");
-    const auto reads_memory = [](Node node) {
-        return node.is(Kind::Index) || node.is(Kind::Unary, Op::Dereference) || node.is(Kind::Member);
-    };
-    const auto is_in_target = [&](Node node) {
-        return node.is(Kind::Name) && node.name() == facts::base_of(facts, to.base).name();
-    };
-    for (const Node operand : {count->stop, size}) {
-        rewrite.refuse_if(std::ranges::any_of(operand.subtree(), [&](Node node) {
-            return reads_memory(node) && node.parent().callee() != node &&
-                   std::ranges::any_of(node.subtree(), is_in_target);
-        }));
-    }
+        rewrite.need(flow::change_of(run, facts, operand), "no copy changes the sizes");
     // On one side, a copy may read what the one before it wrote.
     return rewrite
         .assume_unless(facts.does(copy, {facts::Effect::Upload, facts::Effect::Download}), "the buffers do not overlap")
