@@ -12,6 +12,7 @@
 #include "engine/errors.h"
 #include "engine/files/discovery.h"
 #include "engine/files/paths.h"
+#include "engine/project/helpers.h"
 #include "engine/project/project.h"
 
 namespace gpucheck::engine {
@@ -48,7 +49,7 @@ Fixed Workspace::fix(const std::vector<std::string>& paths, const FixFilter& fil
     std::set<std::string> foreign = std::move(discovery.foreign);
     std::erase_if(foreign, [&](const std::string& path) { return overlay_.holds(path); });
     const FixFilter allowed = [&](const findings::Result& result) {
-        return !foreign.contains(result.place.file->path) && filter(result);
+        return !foreign.contains(result.place.file->path) && filter(result) && has_room_for_helper(result, overlay_);
     };
     Fixed fixed;
     fixed.remaining.append(for_each_project(std::move(discovery), [&](Project& project) {
@@ -62,6 +63,7 @@ Fixed Workspace::fix(const std::vector<std::string>& paths, const FixFilter& fil
             {findings::Notice::Kind::Warning, result.place.file->path,
              "not fixed: it lies outside the project that links to it; name it to fix it"});
     }
+    add_helpers(fixed, overlay_);
     std::ranges::sort(fixed.files, {}, &FixedFile::path);
     fixed.remaining.sort();
     return fixed;

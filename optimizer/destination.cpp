@@ -9,6 +9,7 @@
 #include "engine/files/file_kind.h"
 #include "engine/files/files.h"
 #include "engine/files/paths.h"
+#include "engine/project/helpers.h"
 
 namespace gpucheck::optimizer {
 namespace {
@@ -27,6 +28,12 @@ void copy_link(const fs::path& link, const fs::path& copy, const Destination& de
     const bool inside = engine::is_within(target, destination.input());
     fs::create_symlink(
         inside ? fs::path(destination.copy_of(target)).lexically_relative(copy.parent_path()) : fs::path(target), copy);
+}
+
+void write_helper(const std::string& path, const std::string& bytes, const std::string& output) {
+    if (path == output || !engine::may_write_helper(path, engine::Overlay()))
+        throw UsageError(fmt::format("the output needs a helper module at {}, but that name is taken", path));
+    engine::write_file(path, bytes);
 }
 
 }  // namespace
@@ -53,7 +60,9 @@ Destination::Destination(const std::string& input, const std::string& output)
 }
 
 std::string Destination::copy_of(const std::string& path) const {
-    return path == input_ ? output_ : engine::join(output_, engine::relative_to(path, input_));
+    if (engine::is_folder(input_))
+        return path == input_ ? output_ : engine::join(output_, engine::relative_to(path, input_));
+    return path == input_ ? output_ : engine::join(engine::parent_of(output_), engine::name_of(path));
 }
 
 void Destination::copy_folder() const {
@@ -77,15 +86,18 @@ void Destination::write(const Changes& changes) const {
     try {
         if (!engine::is_folder(input_)) {
             fs::create_directories(fs::path(output_).parent_path());
+            for (const auto& [original, bytes] : changes) {
+                if (original != input_) write_helper(copy_of(original), bytes, output_);
+            }
             const bool is_new = !engine::exists(output_);
-            engine::write_file(output_, changes.empty() ? engine::read_file(input_) : changes.begin()->second);
+            engine::write_file(output_, changes.contains(input_) ? changes.at(input_) : engine::read_file(input_));
             if (is_new) fs::permissions(output_, fs::status(input_).permissions() | fs::perms::owner_write);
             return;
         }
         copy_folder();
         for (const auto& [original, bytes] : changes) {
             path = copy_of(original);
-            fs::permissions(path, fs::perms::owner_write, fs::perm_options::add);
+            if (engine::exists(path)) fs::permissions(path, fs::perms::owner_write, fs::perm_options::add);
             engine::write_file(path, bytes);
         }
     } catch (const fs::filesystem_error& error) {

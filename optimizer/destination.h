@@ -15,7 +15,7 @@ public:
     // Both are absolute.
     const std::string& input() const { return input_; }
     const std::string& output() const { return output_; }
-    /// The place of an input file's copy.
+    /// The place of an input file's copy, or of a helper module that goes beside one.
     std::string copy_of(const std::string& path) const;
 
     void write(const Changes& changes) const;

@@ -42,6 +42,10 @@ struct Fix {
     std::vector<Binding> bindings;
     /// Set, in place of edits, if the rewrite would be too hard to read: the technique, in this code's own names.
     std::string sketch;
+    /// A Python module that the new code imports. It has to be written beside the file, so the edits alone are not
+    /// enough.
+    std::string helper;
+    bool is_last = false;  ///< It hides the code from other fixes, and so waits until its file has no others.
 };
 
 /// One link in the chain that explains a finding. It may lie in another file.

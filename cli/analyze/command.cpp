@@ -121,7 +121,11 @@ private:
     }
 
     engine::Fixed work_out_fixes() {
-        return workspace_.fix(paths_, flags_.unsafe_fixes ? engine::all_fixes : engine::safe_fixes);
+        return workspace_.fix(paths_, [&](const findings::Result& result) {
+            // Standard output takes one file.
+            if (flags_.reads_stdin() && result.fix && !result.fix->helper.empty()) return false;
+            return flags_.unsafe_fixes ? engine::all_fixes(result) : engine::safe_fixes(result);
+        });
     }
 
     int show_diff() {

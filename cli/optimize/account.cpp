@@ -87,6 +87,11 @@ std::string render_account(const Plan& plan, const Destination& destination, con
     for (const Result* result : reports::worst_first(plan.remaining)) text += account.remaining(*result);
 
     if (!text.empty()) text += "\n";
+    for (const auto& [path, bytes] : plan.changes) {
+        const auto is_fixed = [&path = path](const Result& result) { return result.place.file->path == path; };
+        if (std::ranges::none_of(plan.made, is_fixed))
+            text += fmt::format("Wrote {}, which the new code imports.\n", account.shown(destination.copy_of(path)));
+    }
     if (plan.made.empty()) return text + fmt::format("Wrote {}, unchanged.\n", account.shown(destination.output()));
     const auto safe = static_cast<std::size_t>(std::ranges::count_if(plan.made, engine::safe_fixes));
     return text + fmt::format("Wrote {} with {} ({} safe, {} unsafe).\n", account.shown(destination.output()),

@@ -50,7 +50,7 @@ std::vector<Action> quick_fixes(const Buffer& buffer, ir::Span span) {
         const ir::Span own = result.place.span;
         if (text.line_of(own.end) < text.line_of(span.begin) || text.line_of(span.end) < text.line_of(own.begin))
             continue;
-        if (result.fix) fixes.push_back(fix_of(result));
+        if (result.fix && result.fix->helper.empty()) fixes.push_back(fix_of(result));
         if (auto silencer = silencer_of(result, text)) silencers.push_back(std::move(*silencer));
     }
     std::ranges::move(silencers, std::back_inserter(fixes));

@@ -29,7 +29,7 @@ void fields(auto& io, Is<findings::Edit> auto& edit) { io(edit.span, edit.text);
 void fields(auto& io, Is<findings::Binding> auto& binding) { io(binding.name, binding.is_local); }
 
 void fields(auto& io, Is<findings::Fix> auto& fix) {
-    io(fix.title, fix.safety, fix.assumption, fix.edits, fix.needs_gpu, fix.bindings);
+    io(fix.title, fix.safety, fix.assumption, fix.edits, fix.needs_gpu, fix.bindings, fix.helper, fix.is_last);
 }
 void fields(auto& io, Is<findings::Step> auto& step) { io(step.place, step.text); }
 void fields(auto& io, Is<findings::Notice> auto& notice) {

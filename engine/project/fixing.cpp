@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "engine/errors.h"
@@ -79,6 +81,8 @@ private:
             if (!stopped_ && result.fix && !rejected_.contains(result.fingerprint) && filter(result))
                 offered.push_back(&result);
         }
+        const auto is_last = [](const Result* result) { return result->fix && result->fix->is_last; };
+        if (!std::ranges::all_of(offered, is_last)) std::erase_if(offered, is_last);
         // When a batch does not parse, halving it finds either fixes that do, or the one at fault.
         std::span<const Result* const> rest = offered;
         for (std::size_t count = rest.size(); count > 0 && !try_batch(rest.first(count));) {
@@ -151,7 +155,10 @@ bool safe_fixes(const Result& result) { return result.fix && result.fix->safety 
 
 bool all_fixes(const Result& result) { return result.fix.has_value(); }
 
-void FixedFile::save() const { write_file(path, after, {.expected = before}); }
+void FixedFile::save() const {
+    if (before == after) return;
+    write_file(path, after, {.expected = before.empty() ? std::nullopt : std::optional<std::string_view>(before)});
+}
 
 Fixed fix_project(Project& project, const FixFilter& filter) {
     project.summarize();

@@ -14,10 +14,10 @@ using FixFilter = std::function<bool(const findings::Result&)>;
 bool safe_fixes(const findings::Result& result);
 bool all_fixes(const findings::Result& result);
 
-/// A file that fixes have changed, so far only in memory.
+/// A file that fixes have changed, or a helper module that they need, so far only in memory.
 struct FixedFile {
     std::string path;
-    std::string before;  ///< Its bytes.
+    std::string before;  ///< Its bytes. Empty if it is new.
     std::string after;
     std::string text;  ///< `after`, as UTF-8 without a byte order mark.
     /// In the order in which they were made. Each one's places refer to the text as it was just then.

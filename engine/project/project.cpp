@@ -13,6 +13,7 @@
 #include "engine/project/parallel.h"
 #include "engine/project/printing.h"
 #include "engine/project/review.h"
+#include "fixers/helpers/helpers.h"
 
 namespace gpucheck::engine {
 namespace {
@@ -61,6 +62,7 @@ void Project::read(const std::vector<std::string>& paths, const Overlay& overlay
             note_trouble(std::move(*trouble));
             continue;
         }
+        if (fresh[index] && fixers::is_helper(fresh[index]->bytes())) continue;
         members_.emplace(paths[index], fresh[index] ? fresh[index] : remembered_.at(paths[index]));
         if (fresh[index]) unsummarized_.push_back(std::move(fresh[index]));
     }

@@ -100,6 +100,16 @@ Rewrite& Rewrite::keeps_to_torchscript() {
     return *this;
 }
 
+Rewrite& Rewrite::needs_helper(std::string_view module) {
+    helper_ = module;
+    return *this;
+}
+
+Rewrite& Rewrite::goes_last() {
+    is_last_ = true;
+    return *this;
+}
+
 std::optional<findings::Fix> Rewrite::finish() {
     Change edits = is_refused_ ? std::nullopt : combine(changes_);
     if (!edits || edits->empty() || !suits_cells(facts_->tree(), *edits)) return std::nullopt;
@@ -115,7 +125,9 @@ std::optional<findings::Fix> Rewrite::finish() {
                          .assumption = fmt::format("{}", fmt::join(clauses, "; ")),
                          .edits = std::move(*edits),
                          .needs_gpu = needs_gpu_,
-                         .bindings = bindings_};
+                         .bindings = bindings_,
+                         .helper = helper_,
+                         .is_last = is_last_};
 }
 
 }  // namespace gpucheck::fixers

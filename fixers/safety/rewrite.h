@@ -54,6 +54,10 @@ public:
     Rewrite& acts_on_gpu();
     /// The new code is valid TorchScript wherever the old was.
     Rewrite& keeps_to_torchscript();
+    /// It imports a helper module. Fixers call `use_helper`.
+    Rewrite& needs_helper(std::string_view module);
+    /// Other fixes of its file go first.
+    Rewrite& goes_last();
 
     const std::vector<findings::Binding>& bindings() const { return bindings_; }
     bool is_refused() const { return is_refused_; }
@@ -72,10 +76,12 @@ private:
     std::vector<std::string> assumptions_;
     std::vector<std::string> approximations_;
     std::vector<findings::Binding> bindings_;
+    std::string helper_;
     findings::Safety safety_ = findings::Safety::Safe;
     bool is_refused_ = false;
     bool needs_gpu_ = false;
     bool is_torchscript_ = false;
+    bool is_last_ = false;
 };
 
 }  // namespace gpucheck::fixers

@@ -40,10 +40,12 @@ Json own_fix(const Result& result) {
         edits.push_back(own_range({result.place.file, edit.span}));
         edits.back()["text"] = edit.text;
     }
-    return {{"title", result.fix->title},
-            {"safety", name_of(result.fix->safety)},
-            {"assumption", result.fix->assumption},
-            {"edits", edits}};
+    Json json{{"title", result.fix->title},
+              {"safety", name_of(result.fix->safety)},
+              {"assumption", result.fix->assumption},
+              {"edits", edits}};
+    if (!result.fix->helper.empty()) json["helper"] = result.fix->helper + ".py";
+    return json;
 }
 
 Json own_estimate(const findings::Estimate& estimate) {
@@ -119,7 +121,7 @@ Json reviewdog_diagnostic(const Result& result, const Context& context) {
         json["related_locations"].push_back(
             {{"message", step.text}, {"location", reviewdog_location(step.place, context)}});
     }
-    if (result.fix && context.applies(result) && result.place.file->cells.empty()) {
+    if (result.fix && result.fix->helper.empty() && context.applies(result) && result.place.file->cells.empty()) {
         json["suggestions"].push_back(reviewdog_suggestion(result.place, result.fix->edits));
     }
     return json;

@@ -121,7 +121,7 @@ Json describe_result(const Result& result, const Context& context) {
     if (!result.chain.empty()) add_chain(result, context, json);
     if (context.profile != nullptr) add_cost(context.profile->costs.at(result.fingerprint), *context.profile, json);
     // A notebook's edits refer to its cells, not to the JSON in the file.
-    if (result.fix && result.place.file->cells.empty()) {
+    if (result.fix && result.fix->helper.empty() && result.place.file->cells.empty()) {
         json["fixes"].push_back(describe_fix(*result.fix, result.place, context));
     }
     return json;

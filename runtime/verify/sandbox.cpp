@@ -141,6 +141,7 @@ void Sandbox::place_file(const std::string& path) const {
         std::ofstream stream(copy, std::ios::binary);
         stream << (bytes.find('\0') == std::string::npos ? moved(bytes) : bytes) << std::flush;
         if (!stream) throw engine::UsageError(fmt::format("{}: cannot write its copy, {}", path, copy));
+        if (!engine::exists(path)) return;
         fs::permissions(copy, fs::status(path).permissions());
     }
     fs::last_write_time(copy, fs::last_write_time(path));
@@ -154,7 +155,7 @@ void Sandbox::place(const std::string& path) {
     } else if (entry.form == Form::Link) {
         const std::string target = engine::resolve_path(path);
         fs::create_symlink(target != path && is_copied(target) ? copy_of(target) : path, copy);
-    } else if (engine::exists(path)) {
+    } else if (engine::exists(path) || changes_.contains(path)) {
         place_file(path);
     }
     entry.stamp = stamp_of(copy);
@@ -165,6 +166,9 @@ void Sandbox::apply(const Changes& changes) {
     if (touched == changes) return;
     touched.insert(changes.begin(), changes.end());
     for (const auto& [path, bytes] : touched) {
+        const auto folder = entries_.find(engine::parent_of(path));
+        if (!entries_.contains(path) && folder != entries_.end() && folder->second.form == Form::Folder)
+            entries_[path].form = Form::File;
         const auto entry = entries_.find(path);
         if (entry == entries_.end() || entry->second.form != Form::File)
             throw engine::UsageError(

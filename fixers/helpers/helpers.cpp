@@ -1,0 +1,69 @@
+#include "fixers/helpers/helpers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "analyzer/flow/program.h"
+#include "embedded/helper_list.h"
+#include "fixers/edit/imports.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using ir::Kind;
+using ir::Node;
+
+constexpr std::string_view heading = "# Written by gpu-code-checker, which may replace this file.";
+
+std::string_view module_of(Node import) { return import.child(0).name().str(); }
+
+/// How to import a neighbour depends on whether the file runs as part of a package.
+Change import_neighbour(const facts::Facts& facts, std::string_view module, std::string_view function) {
+    const std::string plain = fmt::format("from {} import {}", module, function);
+    const std::string relative = fmt::format("from .{} import {}", module, function);
+    const std::string folder = std::filesystem::path(facts.summary().path).parent_path().filename().string();
+    const auto is_relative = [](Node import) { return module_of(import).starts_with('.'); };
+    const auto may_be_in_package = [&](Node import) {
+        return is_relative(import) ||
+               fmt::format(".{}.", module_of(import)).find("." + folder + ".") != std::string::npos;
+    };
+    if (flow::is_script(facts) && std::ranges::none_of(facts.all(Kind::Import), may_be_in_package))
+        return add_import(facts.tree(), plain);
+
+    Node last;
+    for (const Node statement : facts.tree().root().children()) {
+        if (statement.is(Kind::Import) && is_relative(statement)) return add_import(facts.tree(), relative);
+        if (statement.is(Kind::Import) && (!last || last.id().index + last.subtree().size() == statement.id().index))
+            last = statement;
+    }
+    if (!last) return std::nullopt;
+    const ir::Source& source = facts.source();
+    const std::uint32_t at = source.full_line(source.line_of(last.span().end)).end;
+    return Edits{
+        {{at, at},
+         fmt::format("{0}if __package__:{0}    {1}{0}else:{0}    {2}{0}", source.newline(0), relative, plain)}};
+}
+
+}  // namespace
+
+std::string helper_text(std::string_view module) {
+    for (const auto& [name, text] : embedded::helpers) {
+        if (name == module) return fmt::format("{}\n{}", heading, text);
+    }
+    return {};
+}
+
+bool is_helper(std::string_view text) { return text.starts_with(heading); }
+
+void use_helper(Rewrite& rewrite, Node at, std::string_view module, std::string_view function) {
+    const auto is_imported = [&](Node named) { return named.is(Kind::Import) && module_of(named).ends_with(module); };
+    const auto is_another = [&](Node named) { return named.is(Kind::Import) && !is_imported(named); };
+    const std::vector<Node>& named = rewrite.facts().named(ir::Symbol(function));
+    rewrite.needs_helper(module).refuse_if(std::ranges::any_of(named, is_another));
+    if (std::ranges::any_of(named, is_imported)) return;
+    rewrite.refuse_if(is_bound(at, function)).edit(import_neighbour(rewrite.facts(), module, function));
+}
+
+}  // namespace gpucheck::fixers
