@@ -166,7 +166,7 @@ void Sandbox::apply(const Changes& changes) {
     if (touched == changes) return;
     touched.insert(changes.begin(), changes.end());
     for (const auto& [path, bytes] : touched) {
-        const auto folder = entries_.find(engine::parent_of(path));
+        const auto folder = entries_.find(std::string(engine::parent_of(path)));
         if (!entries_.contains(path) && folder != entries_.end() && folder->second.form == Form::Folder)
             entries_[path].form = Form::File;
         const auto entry = entries_.find(path);
