@@ -19,6 +19,9 @@ struct Settings {
     std::optional<Version> torch;  ///< The oldest PyTorch that it must run on. By default, a current one.
     /// The oldest that its requirements allow, where they allow a current one too. Fixes must work on it.
     std::optional<Version> oldest_allowed;
+    /// The oldest transformers that its requirements allow, and whether they allow no later feature release.
+    std::optional<Version> transformers;
+    bool pins_transformers = false;
     std::optional<Version> capability;  ///< The compute capability of its GPU.
     /// Functions that run on every step although no loop shows it: `name`, `Class.name` or `module.Class.name`.
     std::vector<std::string> hot_entry_points;

@@ -46,9 +46,9 @@ const Api* search(std::string_view name) {
     const std::string_view last = name.substr(name.rfind('.') + 1);
     for (std::size_t dot = name.rfind('.'); dot != std::string_view::npos && dot > 0; dot = name.rfind('.', dot - 1)) {
         // `transformers.*Config.from_pretrained` is more exact than `transformers.*.from_pretrained`, and that than
-        // `transformers.*`.
+        // `transformers.*`. `transformers.*ForCausalLM` is a family of classes.
         const std::string below = dotted(name.substr(0, dot), "*");
-        for (std::size_t word = dot + 1; word + last.size() < name.size(); ++word) {
+        for (std::size_t word = dot + 1; word < name.size(); ++word) {
             const auto found =
                 name[word] >= 'A' && name[word] <= 'Z' ? rows.find(below + std::string(name.substr(word))) : rows.end();
             if (found != rows.end()) return found->second;
@@ -70,8 +70,8 @@ std::string_view translate(const std::pair<std::string_view, std::string_view> (
 
 std::span<const std::span<const Api>> tables() {
     static const std::array all = {
-        python_table(),     torch_math_table(), torch_table(),   numpy_table(), frameworks_table(),
-        gpu_python_table(), cuda_table(),       gpu_cpp_table(), cpp_table(),
+        python_table(), torch_math_table(), torch_table(), numpy_table(),   frameworks_table(),
+        hub_table(),    gpu_python_table(), cuda_table(),  gpu_cpp_table(), cpp_table(),
     };
     return all;
 }

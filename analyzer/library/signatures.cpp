@@ -58,6 +58,8 @@ std::span<const Signature> signatures() {
         {"torch.utils.data", "DataLoader",
          "dataset batch_size shuffle sampler batch_sampler num_workers collate_fn pin_memory drop_last"},
         {"numba.cuda.shared numba.cuda.local", "array", "shape dtype"},
+        {"torch", "gather", "input dim index"},
+        {"Tensor", "gather", "dim index"},
         {"onnxruntime", "InferenceSession", "path_or_bytes sess_options providers"},
     });
     return rows;

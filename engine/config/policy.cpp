@@ -12,7 +12,9 @@ Policy::Policy(std::shared_ptr<const Config> config, const Options& options, Bas
 }
 
 void Policy::read_requirements(const std::string& folder) {
-    if (!folder.empty() && !required_) required_ = find_torch_requirement(folder);
+    if (folder.empty()) return;
+    if (!required_) required_ = find_requirement(folder, "torch");
+    if (!required_transformers_) required_transformers_ = find_requirement(folder, "transformers");
 }
 
 facts::Settings Policy::settings() const {
@@ -22,6 +24,10 @@ facts::Settings Policy::settings() const {
     if (overrides.capability) settings.capability = overrides.capability;
     if (required_ && !settings.torch)
         (required_->is_pinned ? settings.torch : settings.oldest_allowed) = required_->oldest;
+    if (required_transformers_) {
+        settings.transformers = required_transformers_->oldest;
+        settings.pins_transformers = required_transformers_->is_pinned;
+    }
     return settings;
 }
 

@@ -17,7 +17,7 @@ public:
     /// `known` adds to the baseline that the user has named. Throws UsageError.
     Policy(std::shared_ptr<const Config> config, const Options& options, Baseline known);
 
-    /// Takes the PyTorch version from the requirements in a folder, unless the user has named one.
+    /// Takes the versions of PyTorch and transformers from the requirements in a folder, unless the user has named one.
     void read_requirements(const std::string& folder);
 
     facts::Settings settings() const;
@@ -33,7 +33,8 @@ private:
     std::shared_ptr<const Config> config_;
     const Options& options_;
     Baseline baseline_;
-    std::optional<TorchRequirement> required_;
+    std::optional<Requirement> required_;
+    std::optional<Requirement> required_transformers_;
 };
 
 }  // namespace gpucheck::engine

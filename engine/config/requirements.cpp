@@ -13,7 +13,6 @@
 namespace gpucheck::engine {
 namespace {
 
-constexpr std::string_view package = "torch";
 /// How much is read after each mention of the package, so that a long line costs no more than many short ones.
 constexpr std::size_t longest_requirement = 200;
 
@@ -40,7 +39,7 @@ std::string_view clauses_of(std::string_view rest) {
     return rest.substr(0, rest.find_first_of(";\"')"));
 }
 
-std::optional<TorchRequirement> lower_bound_of(std::string_view clauses) {
+std::optional<Requirement> lower_bound_of(std::string_view clauses) {
     for (std::string_view clause : split(clauses, ",")) {
         clause = trim(clause);
         const std::string_view sign = clause.substr(0, clause.find_first_not_of("<>=~^!"));
@@ -55,12 +54,12 @@ std::optional<TorchRequirement> lower_bound_of(std::string_view clauses) {
         const bool is_open =
             sign.starts_with('>') || sign == "^" || (sign == "~=" && std::ranges::count(number, '.') < 2);
         if (sign.empty() && !has_minor) return std::nullopt;
-        return TorchRequirement{version, has_minor && !is_open};
+        return Requirement{version, has_minor && !is_open};
     }
     return std::nullopt;
 }
 
-void keep_oldest(std::optional<TorchRequirement>& kept, const std::optional<TorchRequirement>& found) {
+void keep_oldest(std::optional<Requirement>& kept, const std::optional<Requirement>& found) {
     if (!found) return;
     const bool is_pinned = found->is_pinned && (!kept || (kept->is_pinned && kept->oldest == found->oldest));
     kept = {kept ? std::min(kept->oldest, found->oldest) : found->oldest, is_pinned};
@@ -68,13 +67,13 @@ void keep_oldest(std::optional<TorchRequirement>& kept, const std::optional<Torc
 
 }  // namespace
 
-std::optional<TorchRequirement> parse_torch_requirement(std::string_view text) {
-    std::optional<TorchRequirement> oldest;
+std::optional<Requirement> parse_requirement(std::string_view text, std::string_view package) {
+    std::optional<Requirement> oldest;
     const std::string lower = to_lower(text);
     for (std::string_view line : split(lower, "\r\n")) {
         line = line.substr(0, line.find('#'));
         for (std::size_t at = line.find(package); at != std::string_view::npos; at = line.find(package, at + 1)) {
-            // conda calls it `pytorch`.
+            // conda calls torch `pytorch`.
             const std::size_t start = line.substr(0, at).ends_with("py") ? at - 2 : at;
             const std::string_view rest = line.substr(at + package.size(), longest_requirement);
             if ((start > 0 && is_in_name(line[start - 1])) || rest.empty() || is_in_name(rest.front())) continue;
@@ -85,13 +84,13 @@ std::optional<TorchRequirement> parse_torch_requirement(std::string_view text) {
     return oldest;
 }
 
-std::optional<TorchRequirement> find_torch_requirement(const std::string& folder) {
-    std::optional<TorchRequirement> oldest;
+std::optional<Requirement> find_requirement(const std::string& folder, std::string_view package) {
+    std::optional<Requirement> oldest;
     for (const std::string_view name :
          {"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "environment.yml", "environment.yaml"}) {
         try {
             if (const std::string path = join(folder, name); exists(path))
-                keep_oldest(oldest, parse_torch_requirement(read_text(path)));
+                keep_oldest(oldest, parse_requirement(read_text(path), package));
         } catch (const FileError&) {
             continue;
         }

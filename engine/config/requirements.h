@@ -8,16 +8,16 @@
 
 namespace gpucheck::engine {
 
-/// The oldest PyTorch that a project's list of dependencies allows.
-struct TorchRequirement {
+/// The oldest release of a package that a project's list of dependencies allows.
+struct Requirement {
     facts::Version oldest;
     bool is_pinned = false;  ///< No later feature release is allowed.
 };
 
 /// Reads pip's, Poetry's and conda's spellings, in any kind of file. Of several, the oldest counts.
-std::optional<TorchRequirement> parse_torch_requirement(std::string_view text);
+std::optional<Requirement> parse_requirement(std::string_view text, std::string_view package);
 
 /// From the usual files in a folder. One that cannot be read says nothing.
-std::optional<TorchRequirement> find_torch_requirement(const std::string& folder);
+std::optional<Requirement> find_requirement(const std::string& folder, std::string_view package);
 
 }  // namespace gpucheck::engine

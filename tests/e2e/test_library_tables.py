@@ -1,5 +1,7 @@
-"""The names in the library tables exist in the installed PyTorch and NumPy."""
+"""The names in the library tables exist in the installed PyTorch, NumPy, transformers and PEFT."""
 
+import fnmatch
+import importlib
 import inspect
 import pkgutil
 
@@ -39,6 +41,22 @@ def test_names_exist(program, execute):
     assert checked > 800
     # The tables shorten `torch.nn.parallel`, and an optimizer gets its groups when it is made.
     assert missing == ["torch.nn.DistributedDataParallel", "Optimizer.param_groups"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_hub_names_exist(program, execute):
+    """A name that starts with `*` is a family of classes, and needs a member."""
+    exported = {package: dir(importlib.import_module(package)) for package in ("transformers", "peft")}
+    missing = []
+    checked = 0
+    for line in execute(program.parents[1] / "tests/list_apis", check=True).stdout.splitlines():
+        owners, name = line.split("\t")
+        if names := [known for owner in owners.split() for known in exported.get(owner, [])]:
+            checked += 1
+            if not fnmatch.filter(names, name):
+                missing.append(name)
+    assert checked > 30
+    assert missing == ["AdamW"], "only transformers 4 has this"
 
 
 @pytest.mark.filterwarnings("ignore")

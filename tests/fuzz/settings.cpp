@@ -47,7 +47,7 @@ void settings(std::string_view input) {
     check_config(path);
     check_config(write_scratch("pyproject.toml", input));
     check_globs(input);
-    engine::parse_torch_requirement(input);
+    engine::parse_requirement(input, "torch");
     may_refuse<engine::UsageError>([&] { engine::Baseline::read(path); });
     check_build(path, input);
     check_git(input);

@@ -13,8 +13,8 @@ int main(int count, char**) {  // NOLINT(bugprone-exception-escape)
         for (const Signature& row : signatures()) fmt::print("{}\t{}\t{}\n", row.owners, row.names, row.parameters);
         return 0;
     }
-    for (const auto table :
-         {python_table(), torch_math_table(), torch_table(), numpy_table(), frameworks_table(), gpu_python_table()}) {
+    for (const auto table : {python_table(), torch_math_table(), torch_table(), numpy_table(), frameworks_table(),
+                             hub_table(), gpu_python_table()}) {
         for (const Api& row : table) {
             for (const std::string_view name : split_words(row.names)) fmt::print("{}\t{}\n", row.owners, name);
         }

@@ -17,6 +17,7 @@ std::span<const Api> torch_math_table();
 std::span<const Api> torch_table();
 std::span<const Api> numpy_table();
 std::span<const Api> frameworks_table();
+std::span<const Api> hub_table();
 std::span<const Api> gpu_python_table();
 std::span<const Api> cuda_table();
 std::span<const Api> gpu_cpp_table();

@@ -8,8 +8,8 @@
 namespace gpucheck::engine {
 namespace {
 
-std::string bound(std::string_view text) {
-    const auto found = parse_torch_requirement(text);
+std::string bound(std::string_view text, std::string_view package = "torch") {
+    const auto found = parse_requirement(text, package);
     return found ? fmt::format("{}{}.{}", found->is_pinned ? "==" : ">=", found->oldest.major_number,
                                found->oldest.minor_number)
                  : "none";
@@ -37,6 +37,12 @@ TEST(Requirements, OtherPackagesAndProseSayNothing) {
           R"(description = "Written for PyTorch 1.4")", R"(torch = ["torchvision>=0.9"])", R"(["torch", "numpy>=1.8"])",
           R"(torch = { index = "pytorch-cu121" })", "torch[", "torch>=99999999999999999999"})
         EXPECT_EQ(bound(text), "none") << text;
+}
+
+TEST(Requirements, EachPackageHasItsOwn) {
+    const char* const text = "torch==2.1\nsentence-transformers>=2.2\ntransformers[torch]>=4.40\n";
+    EXPECT_EQ(bound(text, "transformers"), ">=4.40");
+    EXPECT_EQ(bound(text), "==2.1");
 }
 
 TEST(Requirements, AVeryLongLineIsReadToItsEnd) {
