@@ -18,6 +18,7 @@
 #include <string_view>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "platform/process_group.h"
 
@@ -85,13 +86,12 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 }
 
 /// Returns 0 or an `errno`.
-int spawn(const std::string& program, const Command& command, const Streams& streams, pid_t& child) {
+int spawn(std::string program, const Command& command, const Streams& streams, pid_t& child) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, streams.input.reader(), STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, streams.output.writer(), STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, streams.errors.writer(), STDERR_FILENO);
-    if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
 
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -102,6 +102,11 @@ int spawn(const std::string& program, const Command& command, const Streams& str
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
 
     auto arguments = command.arguments;
+    // Before glibc 2.29, posix_spawn cannot change the folder.
+    if (!command.folder.empty()) {
+        arguments.front() = std::exchange(program, "/bin/sh");
+        arguments.insert(arguments.begin(), {"sh", "-c", R"(CDPATH= cd -P -- "$0" && exec "$@")", command.folder});
+    }
     auto variables = environment_of(command);
     const int error = posix_spawn(&child, program.c_str(), &actions, &attributes, pointers_to(arguments).data(),
                                   pointers_to(variables).data());

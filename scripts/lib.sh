@@ -6,13 +6,15 @@ build=${GPUCHECK_BUILD_DIR:-$root/build}
 # Outside the checkout, so that another clone starts warm.
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/gpu-code-checker
 python=$cache/python/bin/python
+toolchain=$cache/toolchain
+cmake_options=()
 
 say() { echo "==> $*" >&2; }
 
 has() { command -v "$1" >/dev/null; }
 
 # Left to themselves, CMake and pip call the compiler by different names, and the compiler's cache tells them apart.
-if has apt-get; then export CC=${CC:-gcc} CXX=${CXX:-g++}; fi
+export CC=${CC:-gcc} CXX=${CXX:-g++}
 
 is_installed() { [ "$(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 
@@ -20,8 +22,7 @@ is_available() { apt-cache policy "$1" | grep --quiet 'Candidate: [0-9]'; }
 
 as_root() { if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi; }
 
-# Installs the Debian packages that are missing. Those that the distribution lacks are passed over, and not looked for
-# again: the step that needs one says what to do.
+# Installs the Debian packages that are missing. Those that the distribution lacks are skipped, and not looked for again.
 install_packages() {
     has apt-get || return 0
     local package missing=() available=()
@@ -47,17 +48,50 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet=2 --no-install-recommends "${available[@]}" >&2
 }
 
+# conda_install FOLDER PACKAGE...: from conda-forge, unless the folder has just these already.
+conda_install() {
+    local folder=$1 installer=$cache/rattler
+    [ "$(cat "$folder/packages.txt" 2>/dev/null)" != "${*:2}" ] || return 0
+    say "Installing ${*:2} from conda-forge in $folder"
+    install_packages ca-certificates python3 python3-venv
+    if ! "$installer/bin/python" -c 'import rattler' 2>/dev/null; then
+        python3 -m venv --clear "$installer"
+        "$installer/bin/python" -m pip install --quiet py-rattler >&2
+    fi
+    rm -rf "$folder"
+    "$installer/bin/python" "$root/scripts/conda_install.py" "$@" >&2
+    echo "${*:2}" >"$folder/packages.txt"
+}
+
+# A compiler and Clang 19 that do not depend on the distribution. What they build runs with glibc 2.28 or later.
+use_portable_toolchain() {
+    local machine platform
+    machine=$(uname -m)
+    platform=linux-${machine#x86_}
+    conda_install "$toolchain" {libstdcxx,libgcc}"-devel_$platform=14" "sysroot_$platform=2.28" clangdev=19 llvmdev=19 \
+        zstd-static cmake=3 ninja ccache python=3.12 pip auditwheel patchelf
+    export PATH=$toolchain/bin:$PATH CC=$machine-conda-linux-gnu-clang CXX=$machine-conda-linux-gnu-clang++
+    cmake_options=(-DGPUCHECK_SYSTEM_PACKAGES=OFF -DGPUCHECK_LLVM_ROOT="$toolchain")
+}
+
+has_system_toolchain() {
+    [ -f /usr/lib/llvm-19/lib/libclangSema.a ] && has cmake && has ninja && has "$CXX" &&
+        [ "$("$CXX" -dumpversion | cut -d. -f1)" -ge 12 ]
+}
+
 install_build_tools() {
     install_packages build-essential ca-certificates ccache cmake git ninja-build xz-utils \
         libcli11-dev libgtest-dev libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev \
-        libclang-19-dev llvm-19-dev libzstd-dev zlib1g-dev
+        libclang-19-dev llvm-19-dev libzstd-dev
+    if [ "$(uname -s)" = Linux ] && ! has_system_toolchain; then use_portable_toolchain; fi
 }
 
-# configure FOLDER: the same settings as the wheel's, so that the two share the compiler's cache.
+# configure FOLDER: the same settings as pip's, so that the two share the compiler's cache.
 configure() {
     [ ! -f "$1/build.ninja" ] || return 0
     say "Configuring $1"
-    cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DGPUCHECK_PORTABLE=ON -DGPUCHECK_DOWNLOADS="$cache/downloads" >&2
+    cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DGPUCHECK_PORTABLE=ON -DGPUCHECK_DOWNLOADS="$cache/downloads" \
+        "${cmake_options[@]}" >&2
 }
 
 # compile TARGET...
@@ -83,46 +117,12 @@ compile_sanitized() {
     compile "${@:2}"
 }
 
-# PyPI's PyTorch for Linux brings gigabytes of CUDA libraries, so it is the last resort.
-create_python() {
-    local folder=$cache/python
-    rm -rf "$folder"
-    install_packages python3 python3-venv
-    if python3 -c 'import torch' 2>/dev/null; then
-        say "Making a Python environment round the installed PyTorch"
-        python3 -m venv "$folder"
-        python3 -c 'import pathlib, torch; print(pathlib.Path(torch.__file__).parents[1])' \
-            >"$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/outer-torch.pth"
-        return
-    fi
-    say "Installing PyTorch for the CPU in $folder"
-    if has micromamba && micromamba create --yes --quiet --prefix "$folder" -c conda-forge python=3.12 pip pytorch-cpu >&2; then
-        return
-    fi
-    python3 -m venv --clear "$folder"
-    "$python" -m pip install --quiet --root-user-action=ignore --retries 1 --index-url https://download.pytorch.org/whl/cpu torch >&2 ||
-        "$python" -m pip install --quiet --root-user-action=ignore torch >&2
-}
-
+# PyTorch comes from conda-forge, since PyPI's brings gigabytes of CUDA libraries.
 install_python() {
-    "$python" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' 2>/dev/null || create_python
+    conda_install "$cache/python" python=3.12 pip pytorch-cpu torchvision actionlint
     if ! cmp --silent "$root/tests/requirements.txt" "$cache/python/requirements.txt"; then
         say "Installing the Python tools of tests/requirements.txt"
         "$python" -m pip install --quiet --root-user-action=ignore --requirement "$root/tests/requirements.txt" >&2
         cp "$root/tests/requirements.txt" "$cache/python/requirements.txt"
     fi
-}
-
-# Debian has no actionlint. The test that uses it is skipped where neither installer is at hand.
-install_actionlint() {
-    PATH=$PATH:$cache/actionlint/bin
-    ! has actionlint || return 0
-    say "Installing actionlint"
-    if has micromamba && micromamba create --yes --quiet --prefix "$cache/actionlint" -c conda-forge actionlint >&2; then
-        return
-    fi
-    if has go && GOBIN=$cache/actionlint/bin go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7 >&2; then
-        return
-    fi
-    say "Could not install actionlint"
 }

@@ -7,10 +7,9 @@ endif()
 # Clang's own CMake package insists on every tool of the distribution being installed, so find the files directly.
 find_path(GPUCHECK_LLVM_ROOT lib/libclangSema.a PATHS /usr/lib/llvm-19 /usr/lib64/llvm19 /opt/homebrew/opt/llvm@19
     /usr/local/opt/llvm@19 NO_DEFAULT_PATH DOC "Where Clang 19's include/ and lib/ folders are")
-find_library(GPUCHECK_ZLIB NAMES libz.a z)
-find_library(GPUCHECK_ZSTD NAMES libzstd.a zstd)
-if(NOT EXISTS "${GPUCHECK_LLVM_ROOT}/include/llvm/Support/Path.h" OR NOT GPUCHECK_ZLIB OR NOT GPUCHECK_ZSTD)
-    set(missing "C++ and CUDA support needs libclang-19-dev, llvm-19-dev, zlib1g-dev and libzstd-dev")
+find_library(GPUCHECK_ZSTD NAMES libzstd.a zstd HINTS "${GPUCHECK_LLVM_ROOT}/lib")
+if(NOT EXISTS "${GPUCHECK_LLVM_ROOT}/include/llvm/Support/Path.h" OR NOT GPUCHECK_ZSTD)
+    set(missing "C++ and CUDA support needs libclang-19-dev, llvm-19-dev and libzstd-dev")
     if(GPUCHECK_CLANG STREQUAL "AUTO")
         message(WARNING "${missing}. Building for Python only.")
         return()
@@ -46,7 +45,7 @@ if(GPUCHECK_SANITIZE)
     # With AddressSanitizer, LLVM's headers poison memory that its ready-made libraries go on to use.
     target_compile_options(${worker} PRIVATE -O0 -fno-sanitize=address,fuzzer-no-link,vptr)
 endif()
-target_link_libraries(${worker} PRIVATE gpucheck_frontends_clang ${libraries} "${GPUCHECK_ZLIB}" "${GPUCHECK_ZSTD}"
+target_link_libraries(${worker} PRIVATE gpucheck_frontends_clang ${libraries} ZLIB::ZLIB "${GPUCHECK_ZSTD}"
     Threads::Threads ${CMAKE_DL_LIBS})
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     target_link_options(${worker} PRIVATE -no-pie LINKER:--gc-sections

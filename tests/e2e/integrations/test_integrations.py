@@ -70,7 +70,7 @@ def test_without_clang_the_hook_installs_fixes_and_then_passes(hook, write):
 
 
 @builds_a_wheel
-def test_pip_installs_both_programs_from_a_git_url(execute, write, root, worker, tmp_path_factory):
+def test_a_wheel_from_a_git_url_serves_pip_and_pre_commit(execute, write, git, root, worker, tmp_path_factory):
     folder = tmp_path_factory.mktemp("venv")
     execute(sys.executable, "-m", "venv", folder, check=True)
     pip = folder / "bin/pip"
@@ -89,6 +89,12 @@ def test_pip_installs_both_programs_from_a_git_url(execute, write, root, worker,
         ]
     for name in ("gpu-code-checker", worker.name):
         assert set(re.findall(r"(lib\S+?)\.so\S* =>", execute("ldd", folder / "bin" / name).stdout)) <= {"libc", "libm"}
+
+    recipe = re.search(r"```yaml\n(.*?)```", (root / "docs/pre-commit.md").read_text(), re.DOTALL)[1]
+    write(".pre-commit-config.yaml", re.sub(r"/shared/\S+\.whl", str(wheel), recipe))
+    git("add", ".")
+    done = execute(sys.executable, "-m", "pre_commit", "run", environment={"PRE_COMMIT_HOME": str(folder / "hooks")})
+    assert done.returncode == 1 and "GPU401" in done.stdout and "GPU402" in done.stdout
 
 
 def test_cmake_installs_a_program_that_finds_its_worker(execute, write, program, worker, tmp_path_factory):
