@@ -28,8 +28,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t hash_size = 32;
 constexpr std::string_view project_prefix = "gpucheck-";
 constexpr std::chrono::days longest_unused{30};
-/// Trees are many times the size of their text. One run stores those of this much text, and a later one the next.
-constexpr std::size_t most_tree_text = 16 * mebibyte;
 
 /// Any new build counts as another version, whatever its number.
 std::string stamp_of(const std::string& program) {
@@ -120,16 +118,11 @@ void Cache::store_digest(const Member& member) const {
 
 std::optional<Analysis> Cache::load_analysis(const Member& member) const {
     if (folder_.empty()) return std::nullopt;
-    std::optional<Analysis> analysis = load(entry_of(member, "trees"), trees_key_of(member), read_analysis);
-    if (!analysis) return std::nullopt;
-    for (ir::Tree& tree : analysis->programs.trees) tree.source = member.document()->source();
-    return analysis;
+    return load(entry_of(member, "trees"), trees_key_of(member), read_analysis);
 }
 
-void Cache::store_analysis(const Member& member, const Analysis& analysis) const {
-    if (folder_.empty() || !member.digest().complete || !analysis.programs.skipped.empty()) return;
-    if ((tree_bytes_stored_ += member.bytes().size()) > most_tree_text) return;
-    store(entry_of(member, "trees"), trees_key_of(member), to_record(analysis));
+bool Cache::store_analysis(const Member& member, const std::string& record) const {
+    return is_on() && member.digest().complete && store(entry_of(member, "trees"), trees_key_of(member), record);
 }
 
 std::string Cache::state_of(const Members& members, const facts::Settings& settings, std::string_view styles) const {
@@ -163,7 +156,7 @@ std::string Cache::entry_of(const Member& member, std::string_view extension) co
     return join(folder_, fmt::format("{}.{}", hash_of(member.path()), extension));
 }
 
-void Cache::store(const std::string& entry, const std::string& key, const std::string& record) const {
+bool Cache::store(const std::string& entry, const std::string& key, const std::string& record) const {
     std::call_once(created_, [&] {
         std::error_code error;
         if (!fs::create_directories(folder_, error)) return;
@@ -173,8 +166,9 @@ void Cache::store(const std::string& entry, const std::string& key, const std::s
     });
     try {
         write_file(entry, key + hash_of(record) + record, {.durable = false});
+        return true;
     } catch (const FileError&) {
-        return;  // The next run does this work again.
+        return false;  // The next run does this work again.
     }
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <cstddef>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -29,7 +27,9 @@ public:
 
     /// After an edit, every reported file is checked again. These spare the others a second parse.
     std::optional<Analysis> load_analysis(const Member& member) const;
-    void store_analysis(const Member& member, const Analysis& analysis) const;
+    /// Returns whether the record is now in the cache.
+    bool store_analysis(const Member& member, const std::string& record) const;
+    bool is_on() const { return !folder_.empty(); }
 
     /// Findings depend on every file of the project, so all of them go into its state. It needs no digest, and is empty
     /// if there is no cache.
@@ -41,13 +41,12 @@ private:
     std::string key_of(const Member& member) const;
     std::string trees_key_of(const Member& member) const;
     std::string entry_of(const Member& member, std::string_view extension) const;
-    void store(const std::string& entry, const std::string& key, const std::string& record) const;
+    bool store(const std::string& entry, const std::string& key, const std::string& record) const;
 
     std::string folder_;  ///< Empty if there is no cache.
     std::string common_key_;
     std::string cpp_key_;
     std::string memo_entry_;
-    mutable std::atomic<std::size_t> tree_bytes_stored_ = 0;
     mutable std::once_flag created_;
 };
 

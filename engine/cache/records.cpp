@@ -1,190 +1,99 @@
 #include "engine/cache/records.h"
 
-#include <concepts>
-#include <cstring>
-#include <exception>
-#include <stdexcept>
-#include <type_traits>
+#include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "analyzer/summary/serialize.h"
-#include "engine/config/selection.h"
+#include "analyzer/ir/archive.h"
+#include "analyzer/summary/fields.h"
+#include "rules/registry.h"
+
+namespace gpucheck::findings {
+
+using ir::Is;
+
+void fields(auto& io, Is<Position> auto& r) { io(r.line, r.column, r.cell); }
+void fields(auto& io, Is<Edit> auto& r) { io(r.span, r.text); }
+void fields(auto& io, Is<Binding> auto& r) { io(r.name, r.is_local); }
+void fields(auto& io, Is<Fix> auto& r) { io(r.title, r.safety, r.assumption, r.edits, r.needs_gpu, r.bindings, r.helper, r.is_last); }
+void fields(auto& io, Is<Step> auto& r) { io(r.place, r.text); }
+void fields(auto& io, Is<Notice> auto& r) { io(r.kind, r.path, r.message, r.position); }
+void fields(auto& io, Is<Estimate> auto& r) { io(r.seconds, r.share, r.weight, r.text, r.cause); }
+void fields(auto& io, Is<Silence> auto& r) { io(r.rule, r.span, r.reason, r.is_lowered); }
+void fields(auto& io, Is<Result> auto& r) {
+    io(r.rule, r.level, r.place, r.message, r.remedy, r.chain, r.fix, r.scope, r.code_hash, r.statement, r.definition,
+       r.language, r.estimate);
+}
+
+// A rule is stored as its code.
+static void fields(ir::ArchiveWriter& io, const RuleInfo* const& rule) { io(rule->code); }
+static void fields(ir::ArchiveReader& io, const RuleInfo*& rule) {
+    std::string code;
+    io(code);
+    const auto found = std::ranges::find(rules::all(), code, &RuleInfo::code);
+    ir::ArchiveReader::require(found != rules::all().end());
+    rule = &*found;
+}
+
+// A file is stored as its path. `read_inspection` then looks it up.
+static void fields(ir::ArchiveWriter& io, const Place& place) { io(place.file->path, place.span); }
+static void fields(ir::ArchiveReader& io, Place& place) {
+    auto named = std::make_shared<File>();
+    io(named->path, place.span);
+    place.file = std::move(named);
+}
+
+}  // namespace gpucheck::findings
 
 namespace gpucheck::engine {
+
+using ir::Is;
+
+void fields(auto& io, Is<Dependencies> auto& r) { io(r.paths, r.hash); }
+void fields(auto& io, Is<Digest> auto& r) { io(r.summaries, r.dependencies); }
+void fields(auto& io, Is<Memo> auto& r) { io(r.dependencies, r.dropped, r.inspections); }
+void fields(auto& io, Is<Inspection> auto& r) { io(r.items, r.comments, r.problems, r.unchecked, r.silences); }
+void fields(auto& io, Is<Analysis> auto& r) {
+    io(r.programs.trees, r.programs.dependencies, r.programs.editable, r.programs.skipped, r.locals);
+}
+
 namespace {
 
-template <typename Value, typename Wanted>
-concept Is = std::same_as<std::remove_const_t<Value>, Wanted>;
-
 template <typename Value>
-concept Plain =
-    std::is_arithmetic_v<Value> || std::is_enum_v<Value> || Is<Value, ir::Span> || Is<Value, findings::Position>;
-
-// Each type lists its fields once, for both writing and reading.
-void fields(auto& io, Is<Dependencies> auto& dependencies) { io(dependencies.paths, dependencies.hash); }
-void fields(auto& io, Is<Digest> auto& digest) { io(digest.summaries, digest.dependencies); }
-void fields(auto& io, Is<Memo> auto& memo) { io(memo.dependencies, memo.dropped, memo.inspections); }
-void fields(auto& io, Is<findings::Edit> auto& edit) { io(edit.span, edit.text); }
-void fields(auto& io, Is<findings::Binding> auto& binding) { io(binding.name, binding.is_local); }
-
-void fields(auto& io, Is<findings::Fix> auto& fix) {
-    io(fix.title, fix.safety, fix.assumption, fix.edits, fix.needs_gpu, fix.bindings, fix.helper, fix.is_last);
-}
-void fields(auto& io, Is<findings::Step> auto& step) { io(step.place, step.text); }
-void fields(auto& io, Is<findings::Notice> auto& notice) {
-    io(notice.kind, notice.path, notice.message, notice.position);
-}
-void fields(auto& io, Is<Inspection> auto& inspection) {
-    io(inspection.items, inspection.comments, inspection.problems, inspection.unchecked, inspection.silences);
-}
-void fields(auto& io, Is<findings::Estimate> auto& estimate) {
-    io(estimate.seconds, estimate.share, estimate.weight, estimate.text, estimate.cause);
-}
-void fields(auto& io, Is<findings::Silence> auto& silence) {
-    io(silence.rule, silence.span, silence.reason, silence.is_lowered);
-}
-void fields(auto& io, Is<findings::Result> auto& result) {
-    io(result.rule, result.level, result.place, result.message, result.remedy, result.chain, result.fix, result.scope,
-       result.code_hash, result.statement, result.definition, result.language, result.estimate);
-}
-
-class Writer {
-public:
-    void operator()(const auto&... values) { (write(values), ...); }
-    std::string take() && { return std::move(bytes_); }
-
-private:
-    template <typename Value>
-    void write(const Value& value) {
-        if constexpr (Plain<Value>) {
-            bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value));
-        } else {
-            fields(*this, value);
-        }
-    }
-    template <typename Item>
-    void write(const std::vector<Item>& items) {
-        write(items.size());
-        for (const Item& item : items) write(item);
-    }
-    template <typename Item>
-    void write(const std::optional<Item>& item) {
-        write(item.has_value());
-        if (item) write(*item);
-    }
-    void write(const std::string& text) {
-        write(text.size());
-        bytes_ += text;
-    }
-    void write(const std::map<std::string, std::string>& entries) {
-        write(entries.size());
-        for (const auto& [key, value] : entries) (*this)(key, value);
-    }
-    void write(const Analysis& analysis) {
-        (*this)(analysis.programs.dependencies, analysis.programs.editable, analysis.locals.size());
-        for (std::size_t at = 0; at < analysis.locals.size(); ++at)
-            write(facts::serialize(analysis.programs.trees[at], analysis.locals[at]));
-    }
-    void write(const facts::Summary& summary) { write(facts::serialize(summary)); }
-    void write(const findings::RuleInfo* rule) { write(std::string(rule->code)); }
-    void write(const findings::Place& place) { (*this)(place.file->path, place.span); }
-
-    std::string bytes_;
-};
-
-class Reader {
-public:
-    Reader(std::string_view bytes, const Members& members) : bytes_(bytes), members_(members) {}
-
-    void operator()(auto&... values) { (read(values), ...); }
-
-    template <typename Value>
-    Value next() {
-        Value value{};
-        read(value);
-        return value;
-    }
-
-private:
-    template <typename Value>
-    void read(Value& value) {
-        if constexpr (Plain<Value>) {
-            const std::string_view bytes = take(sizeof(value));
-            std::memcpy(&value, bytes.data(), bytes.size());
-        } else {
-            fields(*this, value);
-        }
-    }
-    template <typename Item>
-    void read(std::vector<Item>& items) {
-        for (auto left = next<std::size_t>(); left > 0; --left) read(items.emplace_back());
-    }
-    template <typename Item>
-    void read(std::optional<Item>& item) {
-        if (next<std::uint8_t>() != 0) item = next<Item>();
-    }
-    void read(std::string& text) { text = take(next<std::size_t>()); }
-    void read(std::map<std::string, std::string>& entries) {
-        for (auto left = next<std::size_t>(); left > 0; --left) read(entries[next<std::string>()]);
-    }
-    void read(Analysis& analysis) {
-        (*this)(analysis.programs.dependencies, analysis.programs.editable);
-        for (auto left = next<std::size_t>(); left > 0; --left) {
-            auto [tree, local] = facts::deserialize_tree(take(next<std::size_t>())).value();
-            analysis.programs.trees.push_back(std::move(tree));
-            analysis.locals.push_back(std::move(local));
-        }
-    }
-    void read(facts::Summary& summary) { summary = facts::deserialize(take(next<std::size_t>())).value(); }
-    void read(const findings::RuleInfo*& rule) { rule = &find_rule(next<std::string>()); }
-    void read(findings::Place& place) {
-        place.file = members_.at(next<std::string>())->document()->file();
-        read(place.span);
-    }
-
-    std::string_view take(std::size_t size) {
-        if (size > bytes_.size()) throw std::out_of_range("a record is cut short");
-        return std::exchange(bytes_, bytes_.substr(size)).substr(0, size);
-    }
-
-    std::string_view bytes_;
-    const Members& members_;
-};
-
-std::string write_record(const auto& value) {
-    Writer writer;
-    writer(value);
-    return std::move(writer).take();
-}
-
-template <typename Value>
-std::optional<Value> read_record(std::string_view record, const Members& members) {
-    try {
-        return Reader(record, members).next<Value>();
-    } catch (const std::exception&) {
-        return std::nullopt;
-    }
+std::optional<Value> read_record(std::string_view record) {
+    Value value;
+    return ir::unpack(ir::ArchiveReader(record), value) ? std::optional<Value>(std::move(value)) : std::nullopt;
 }
 
 }  // namespace
 
-std::string to_record(const Digest& digest) { return write_record(digest); }
+std::string to_record(const Digest& digest) { return ir::pack(digest); }
 
-std::optional<Digest> read_digest(std::string_view record) { return read_record<Digest>(record, {}); }
+std::optional<Digest> read_digest(std::string_view record) { return read_record<Digest>(record); }
 
-std::string to_record(const Analysis& analysis) { return write_record(analysis); }
+std::string to_record(const Analysis& analysis) { return ir::pack(analysis); }
 
-std::optional<Analysis> read_analysis(std::string_view record) { return read_record<Analysis>(record, {}); }
+std::optional<Analysis> read_analysis(std::string_view record) { return read_record<Analysis>(record); }
 
-std::string to_record(const Memo& memo) { return write_record(memo); }
+std::string to_record(const Memo& memo) { return ir::pack(memo); }
 
-std::optional<Memo> read_memo(std::string_view record) { return read_record<Memo>(record, {}); }
+std::optional<Memo> read_memo(std::string_view record) { return read_record<Memo>(record); }
 
-std::string to_record(const Inspection& inspection) { return write_record(inspection); }
+std::string to_record(const Inspection& inspection) { return ir::pack(inspection); }
 
 std::optional<Inspection> read_inspection(std::string_view record, const Members& members) {
-    return read_record<Inspection>(record, members);
+    std::optional<Inspection> inspection = read_record<Inspection>(record);
+    if (!inspection) return std::nullopt;
+    const auto look_up = [&](findings::Place& place) {
+        const auto found = members.find(place.file->path);
+        if (found != members.end()) place.file = found->second->document()->file();
+        return found != members.end();
+    };
+    for (findings::Result& result : inspection->items) {
+        if (!look_up(result.place) || !std::ranges::all_of(result.chain, look_up, &findings::Step::place))
+            return std::nullopt;
+    }
+    return inspection;
 }
 
 }  // namespace gpucheck::engine

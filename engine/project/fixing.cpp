@@ -32,7 +32,7 @@ MemberPointer edited(const Member& member, std::span<const findings::Edit> edits
         auto next =
             std::make_shared<Member>(member.path(), member.base(), member.document()->edited(edits), member.build());
         if (next->bytes() == member.bytes()) return nullptr;
-        next->summarize(true);
+        next->summarize(Keep::Trees);
         return next->analysis(true)->programs.has_problems() ? nullptr : next;
     } catch (const FileError&) {
         return nullptr;

@@ -54,7 +54,7 @@ bool Member::is_current(const std::string& bytes) const {
     return bytes == bytes_ && digest_.dependencies.are_current();
 }
 
-void Member::summarize(bool keep, frontends::python::History* history) {
+void Member::summarize(Keep keep, frontends::python::History* history) {
     if (auto known = cache_ ? cache_->load_digest(*this) : std::nullopt) {
         digest_ = std::move(*known);
         return;
@@ -66,8 +66,14 @@ void Member::summarize(bool keep, frontends::python::History* history) {
     digest_ = std::move(digest);
     if (cache_) cache_->store_digest(*this);
     // Clang is too slow to run twice.
-    if (keep || has_cpp(made->programs)) {
-        if (cache_) cache_->store_analysis(*this, *made);
+    if (has_cpp(made->programs)) keep = Keep::Trees;
+    const bool is_cached = cache_ && cache_->is_on();
+    if (is_cached || keep == Keep::Packed) {
+        const std::string record = to_record(*made);
+        // A copy has no spare capacity.
+        if (!(is_cached && cache_->store_analysis(*this, record)) && keep == Keep::Packed) packed_ = record;
+    }
+    if (keep == Keep::Trees) {
         analysis_ = std::move(made);
     } else {
         document_.reset();
@@ -81,15 +87,20 @@ std::shared_ptr<const Document> Member::document() const {
 
 std::shared_ptr<const Analysis> Member::analysis(bool keep) const {
     return get_or_make(mutex_, analysis_, keep, [&] {
-        if (auto known = cache_ ? cache_->load_analysis(*this) : std::nullopt)
+        std::optional<Analysis> known = packed_.empty() ? std::nullopt : read_analysis(packed_);
+        if (!known && cache_) known = cache_->load_analysis(*this);
+        if (known) {
+            for (ir::Tree& tree : known->programs.trees) tree.source = document()->source();
             return std::make_shared<const Analysis>(std::move(*known));
+        }
         std::vector<facts::Summary> summaries;
         auto made = analyze(summaries);
         const auto size = [](const facts::Summary& summary) { return summary.terms.size(); };
         if (!std::ranges::equal(summaries, digest_.summaries, {}, size, size)) {
             throw FileError("not checked: a file that it includes was changed meanwhile");
         }
-        if (cache_ && digest_.dependencies.are_current()) cache_->store_analysis(*this, *made);
+        if (cache_ && cache_->is_on() && digest_.dependencies.are_current())
+            cache_->store_analysis(*this, to_record(*made));
         return made;
     });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -40,6 +41,9 @@ struct Digest {
     bool complete = true;  ///< False if a part could not be parsed at all, as it may be another time.
 };
 
+/// What becomes of a file's trees once it is summarized. Packed, they take a fifth of the memory.
+enum class Keep : std::uint8_t { Nothing, Packed, Trees };
+
 /// One version of one file of a project. Its text and trees are made when first needed, on any thread.
 class Member {
 public:
@@ -55,11 +59,11 @@ public:
     /// Whether its digest still stands for a file with these bytes.
     bool is_current(const std::string& bytes) const;
 
-    /// Takes the digest from the cache, or parses the file for it. With `keep`, its trees then stay. Throws FileError.
-    void summarize(bool keep, frontends::python::History* history = nullptr);
+    /// Takes the digest from the cache, or parses the file for it. Throws FileError.
+    void summarize(Keep keep, frontends::python::History* history = nullptr);
 
     std::shared_ptr<const Document> document() const;
-    /// Trees that were not kept come from the cache, or from parsing the file again.
+    /// Trees that were not kept are unpacked, or come from the cache, or from parsing the file again.
     std::shared_ptr<const Analysis> analysis(bool keep) const;
 
 private:
@@ -73,6 +77,7 @@ private:
     Build build_;
     std::shared_ptr<const Cache> cache_;
     Digest digest_;
+    std::string packed_;
     mutable std::mutex mutex_;
     mutable std::shared_ptr<const Document> document_;
     mutable std::shared_ptr<const Analysis> analysis_;

@@ -20,8 +20,8 @@ namespace {
 
 using findings::Notice;
 
-/// Trees take many times the memory of their text. Beyond this much text, a file is parsed again to be checked.
-constexpr std::size_t most_bytes_kept = 16 * mebibyte;
+/// Trees take many times the memory of their text. Beyond this much text, they are packed until they are checked.
+constexpr std::size_t most_bytes_kept = 2 * mebibyte;
 
 }  // namespace
 
@@ -86,8 +86,9 @@ void Project::summarize(std::vector<std::shared_ptr<Member>> waiting) {
     std::vector<std::optional<Notice>> troubles(waiting.size());
     for_each("reading", waiting.size(), [&](std::size_t index) {
         Member& member = *waiting[index];
-        const bool keep =
-            scope_.reported.contains(member.path()) && (bytes_kept_ += member.bytes().size()) <= most_bytes_kept;
+        Keep keep = Keep::Nothing;
+        if (scope_.reported.contains(member.path()))
+            keep = (bytes_kept_ += member.bytes().size()) <= most_bytes_kept ? Keep::Trees : Keep::Packed;
         troubles[index] =
             guarded(member.path(), [&] { member.summarize(keep, waiting.size() == 1 ? options_.history : nullptr); });
     });

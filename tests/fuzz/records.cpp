@@ -3,7 +3,6 @@
 #include <memory>
 
 #include "analyzer/ir/dump.h"
-#include "analyzer/summary/serialize.h"
 #include "engine/files/files.h"
 #include "frontends/clang/wire.h"
 #include "rules/registry.h"
@@ -27,7 +26,7 @@ class Net(torch.nn.Module):
 const engine::Members& members() {
     static const engine::Members all = [] {
         const auto member = std::make_shared<engine::Member>(path, "/project", program, nullptr);
-        member->summarize(true);
+        member->summarize(engine::Keep::Trees);
         return engine::Members{{path, member}};
     }();
     return all;
@@ -62,20 +61,16 @@ void write_record_seeds(const std::string& folder) {
     const ir::Tree& tree = member().analysis(true)->programs.trees.front();
     write("/request", cpp::encode(cpp::Request{tree.source, "/project", {{"/include"}, {"a.h"}, {"-DA=1"}}}));
     write("/reply", cpp::encode(cpp::Reply{tree, {"/include/a.h"}}));
-    write("/summary", facts::serialize(member().digest().summaries.front()));
     write("/digest", engine::to_record(member().digest()));
     write("/analysis", engine::to_record(*member().analysis(true)));
-    write("/tree", facts::serialize(tree, member().analysis(true)->locals.front()));
     write("/memo", engine::to_record(engine::Memo{.dropped = {path}, .inspections = {{path, "record"}}}));
     write("/inspection", engine::to_record(an_inspection()));
 }
 
 void records(std::string_view input) {
     check_wire(input);
-    if (const auto summary = facts::deserialize(input))
-        require(facts::deserialize(facts::serialize(*summary)).has_value(), "a summary can be stored again");
-    facts::deserialize_tree(input);
-    engine::read_digest(input);
+    if (const auto digest = engine::read_digest(input))
+        require(engine::read_digest(engine::to_record(*digest)).has_value(), "a summary can be stored again");
     engine::read_analysis(input);
     engine::read_memo(input);
     engine::read_inspection(input, members());

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "analyzer/facts/facts.h"
-#include "analyzer/summary/serialize.h"
+#include "analyzer/summary/fields.h"
 #include "tests/unit/analyzer_facts/probed.h"
 
 namespace gpucheck::facts {
@@ -115,10 +115,13 @@ TEST(Link, KeepsAScriptApartFromOneThatOnlySharesAModule) {
     EXPECT_TRUE(casts("", "probe(1)"));
 }
 
-TEST(Serialize, RefusesBytesThatAreCutShort) {
+TEST(Archive, RefusesBytesThatAreCutShort) {
     const std::string bytes =
-        serialize(summarize(frontends::python::parse(std::make_shared<ir::Source>("a.py", "x = f(1)"))).summary);
-    for (std::size_t size = 0; size < bytes.size(); ++size) EXPECT_FALSE(deserialize(bytes.substr(0, size)));
+        ir::pack(summarize(frontends::python::parse(std::make_shared<ir::Source>("a.py", "x = f(1)"))).summary);
+    for (std::size_t size = 0; size < bytes.size(); ++size) {
+        Summary summary;
+        EXPECT_FALSE(ir::unpack(ir::ArchiveReader(std::string_view(bytes).substr(0, size)), summary));
+    }
 }
 
 }  // namespace

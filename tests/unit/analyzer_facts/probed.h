@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analyzer/facts/facts.h"
-#include "analyzer/summary/serialize.h"
+#include "analyzer/summary/fields.h"
 #include "frontends/python/parse.h"
 
 namespace gpucheck::facts {
@@ -21,7 +21,8 @@ public:
         for (const auto& [path, text] : files) {
             trees_.push_back(frontends::python::parse(std::make_shared<ir::Source>(path, text)));
             Summarized& own = summarized_.emplace_back(summarize(trees_.back()));
-            own.summary = deserialize(serialize(own.summary)).value_or(Summary());
+            const std::string bytes = ir::pack(std::exchange(own.summary, {}));
+            ir::unpack(ir::ArchiveReader(bytes), own.summary);
             summaries.push_back(&own.summary);
         }
         projects_.push_back(link(summaries, {}, [](const Job& first, const Job& second) {
