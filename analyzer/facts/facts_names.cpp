@@ -102,8 +102,10 @@ bool Facts::is_private(Node name) const {
     if (!name.is(Kind::Name) || name.has(ir::Flag::NonLocal) || definitions(name).empty()) return false;
     const Node scope = name.function_or_root();
     const auto any_in_scope = [&](ir::Symbol wanted, auto matches) {
-        return std::ranges::any_of(
-            named(wanted), [&](Node other) { return other.is(Kind::Name) && scope.contains(other) && matches(other); });
+        const std::vector<Node>& all = named(wanted);
+        const auto first = std::ranges::lower_bound(all, scope.id(), {}, &Node::id);
+        const auto last = std::partition_point(first, all.end(), [&](Node other) { return scope.contains(other); });
+        return std::any_of(first, last, [&](Node other) { return other.is(Kind::Name) && matches(other); });
     };
     static const std::array reflection{ir::Symbol("locals"), ir::Symbol("globals"), ir::Symbol("eval"),
                                        ir::Symbol("exec")};

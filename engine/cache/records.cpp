@@ -15,7 +15,9 @@ using ir::Is;
 void fields(auto& io, Is<Position> auto& r) { io(r.line, r.column, r.cell); }
 void fields(auto& io, Is<Edit> auto& r) { io(r.span, r.text); }
 void fields(auto& io, Is<Binding> auto& r) { io(r.name, r.is_local); }
-void fields(auto& io, Is<Fix> auto& r) { io(r.title, r.safety, r.assumption, r.edits, r.needs_gpu, r.bindings, r.helper, r.is_last); }
+void fields(auto& io, Is<Fix> auto& r) {
+    io(r.title, r.safety, r.assumption, r.edits, r.needs_gpu, r.bindings, r.helper, r.is_last);
+}
 void fields(auto& io, Is<Step> auto& r) { io(r.place, r.text); }
 void fields(auto& io, Is<Notice> auto& r) { io(r.kind, r.path, r.message, r.position); }
 void fields(auto& io, Is<Estimate> auto& r) { io(r.seconds, r.share, r.weight, r.text, r.cause); }
