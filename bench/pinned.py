@@ -32,8 +32,8 @@ def run(*command: str | Path, folder: Path) -> str:
     return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
-def fetch(pin: Pin, options: argparse.Namespace) -> Path:
-    """The folder with a pin's source files, which are fetched unless it has them already."""
+def fetch(pin: Pin, options: argparse.Namespace, more: tuple[str, ...] = ()) -> Path:
+    """The folder with a pin's source files and any `more`, which are fetched unless it has them already."""
     folder: Path = options.checkouts.absolute() / pin.repository.replace(":", "/")
     done = folder / ".git" / "ecosystem-commit"
     if done.exists() and done.read_text() == pin.commit:
@@ -47,7 +47,7 @@ def fetch(pin: Pin, options: argparse.Namespace) -> Path:
     else:
         sources = ("*.py", "*.cu", "*.cuh", "*.cpp", "*.h", "*.hpp", "/*.toml", "/*.cfg", "/*.txt", "/environment.y*")
         url = f"{options.host}/{pin.repository}"
-        run("git", "sparse-checkout", "set", "--no-cone", *sources, folder=folder)
+        run("git", "sparse-checkout", "set", "--no-cone", *sources, *more, folder=folder)
         run("git", "fetch", "--quiet", "--depth=1", "--filter=blob:none", url, pin.commit, folder=folder)
         run("git", "checkout", "--quiet", "--force", pin.commit, folder=folder)
     done.write_text(pin.commit)

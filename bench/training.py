@@ -1,0 +1,136 @@
+#!/usr/bin/env python3
+"""Time per step of public training scripts, before and after `optimize`.
+
+`prepare` needs the program and a network. `run` needs only what it wrote, PyTorch and a GPU.
+"""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+WIKITEXT = Path("word_language_model/data/wikitext-2")
+LONGEST_WARM_UP = 100
+
+
+class Run(NamedTuple):
+    name: str
+    version: str  # `before`, `after`, or a mode of torch.compile
+    command: list[str]
+
+
+def rows(table: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(table.read_text().splitlines(), delimiter="\t"))
+
+
+def prepare(options: argparse.Namespace) -> None:
+    import pinned
+
+    options.folder.mkdir(parents=True)
+    shutil.copy(options.list, options.folder / "scripts.tsv")
+    for row in rows(options.list):
+        texts = (f"/{WIKITEXT}/test.txt", f"/{WIKITEXT}/valid.txt")
+        source = pinned.fetch(pinned.Pin(row["repository"], row["commit"], True), options, texts)
+        before, after = (options.folder / version / row["name"] for version in ("before", "after"))
+        shutil.copytree(source / row["folder"], before, ignore=shutil.ignore_patterns(".git", "wikitext-2"))
+        subprocess.run([options.program, "optimize", before, "--output", after, "--no-cache"], check=True)
+        if (source / WIKITEXT).exists():
+            shutil.copytree(source / WIKITEXT, options.folder / "text", dirs_exist_ok=True)
+
+
+def start(run: Run, options: argparse.Namespace, turns: Path) -> subprocess.Popen[bytes]:
+    """In a copy of the script's folder, with the text that the language models read and an `stty` for no terminal."""
+    is_compiled = run.version not in ("before", "after")
+    home = turns / f"{run.name}-{run.version}" / "work"
+    shutil.copytree(options.folder / ("before" if is_compiled else run.version) / run.name, home)
+    if (options.folder / "text").exists():
+        texts = Path(shutil.copytree(options.folder / "text", home / "data/wikitext-2"))
+        (texts / "train.txt").write_bytes((texts / "test.txt").read_bytes() + (texts / "valid.txt").read_bytes())
+        shutil.copy(texts / "test.txt", home / "input.txt")
+    stty = home.with_name("stty")
+    stty.write_text("#!/bin/sh\necho 40 120\n")
+    stty.chmod(0o755)
+    flags = ["--turns", str(turns), f"--steps={options.steps}", *([f"--compile={run.version}"] if is_compiled else [])]
+    with home.with_name("log").open("w") as log:
+        return subprocess.Popen(
+            [sys.executable, options.timer.resolve(), *flags, *run.command],
+            cwd=home,
+            env=os.environ | {"PATH": f"{home.parent}:{os.environ['PATH']}", "OMP_NUM_THREADS": "2"},
+            stdout=log,
+            stderr=log,
+        )
+
+
+def time_together(runs: list[Run], options: argparse.Namespace) -> dict[tuple[str, str], float]:
+    """The runs warm up side by side, and are then timed one at a time."""
+    times = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        turns, began = Path(scratch), time.monotonic()
+        processes = [start(run, options, turns) for run in runs]
+        while time.monotonic() < began + LONGEST_WARM_UP and any(
+            process.poll() is None and not (turns / f"{process.pid}.warm").exists() for process in processes
+        ):
+            time.sleep(0.2)
+        lock = options.lock or turns / "lock"
+        lock.touch()
+        (turns / "go").symlink_to(lock)
+        for run, process in zip(runs, processes, strict=True):
+            process.wait()
+            log = (turns / f"{run.name}-{run.version}" / "log").read_text(errors="replace")
+            found = re.search(r"STEP ([\d.]+) ms.*", log)
+            print(run.name, run.version, found[0] if found else log[-1500:], *re.findall("runs without.*", log)[:1])
+            sys.stdout.flush()
+            if found:
+                times[run.name, run.version] = float(found[1])
+    return times
+
+
+def measure(options: argparse.Namespace) -> None:
+    scripts = rows(options.folder / "scripts.tsv")
+    runs = [Run(row["name"], version, row["command"].split()) for row in scripts for version in options.versions]
+    times = {}
+    for first in range(0, len(runs), options.jobs):
+        times |= time_together(runs[first : first + options.jobs], options)
+    for version in options.versions[1:]:
+        pairs = {row["name"]: [times.get((row["name"], each)) for each in ("before", version)] for row in scripts}
+        gains = {name: old / new for name, (old, new) in pairs.items() if old and new}
+        mean = statistics.geometric_mean(gains.values() or [1])
+        each = ", ".join(f"{name} {gain:.2f}x" for name, gain in gains.items())
+        print(f"{version}: {mean:.2f}x over {len(gains)} of {len(scripts)} scripts: {each}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    command = commands.add_parser("prepare", help="fetch the scripts, and write each beside its optimized copy")
+    command.add_argument("folder", type=Path)
+    command.add_argument("--program", type=Path, default=HERE.parent / "build/bin/gpu-code-checker")
+    command.add_argument("--list", type=Path, default=HERE / "training.tsv")
+    command.add_argument("--host", default="https://github.com", help="what the repositories' names are appended to")
+    command.add_argument("--checkouts", type=Path, default=Path.home() / ".cache/gpu-code-checker/training")
+    command.set_defaults(action=prepare)
+    command = commands.add_parser("run", help="time them")
+    command.add_argument("folder", type=Path)
+    command.add_argument("--versions", nargs="+", default=["before", "after"], help="also modes of torch.compile")
+    command.add_argument("--timer", type=Path, default=HERE / "step_timer.py")
+    command.add_argument("--steps", type=int, default=120)
+    command.add_argument("--jobs", type=int, default=14, help="how many warm up at once")
+    command.add_argument("--lock", type=Path, help="a file that other users of the GPU lock too")
+    command.set_defaults(action=measure)
+    options = parser.parse_args()
+    options.action(options)
+
+
+if __name__ == "__main__":
+    main()

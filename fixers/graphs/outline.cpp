@@ -1,0 +1,293 @@
+#include "fixers/graphs/outline.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/program.h"
+#include "analyzer/flow/syntax.h"
+#include "analyzer/library/words.h"
+#include "fixers/edit/apply.h"
+#include "fixers/edit/layout.h"
+#include "fixers/graphs/variables.h"
+
+namespace gpucheck::fixers::graphs {
+namespace {
+
+using facts::Facts;
+using ir::Kind;
+using ir::Node;
+using ir::Op;
+using ir::Symbol;
+
+template <typename Item>
+bool add_once(std::vector<Item>& list, const Item& item) {
+    if (std::ranges::find(list, item) != list.end()) return false;
+    list.push_back(item);
+    return true;
+}
+
+class Outliner {
+public:
+    Outliner(Rewrite& rewrite, Node step, const Region& region)
+        : rewrite_(rewrite),
+          facts_(rewrite.facts()),
+          step_(step),
+          region_(region),
+          first_(region.statements.front()),
+          last_(region.statements.back()),
+          scope_(first_.function_or_root()),
+          scanner_(facts_) {
+        for (const Node statement : region.statements) {
+            for (const Node node : statement.subtree()) {
+                if (region.is_input(node)) continue;
+                nodes_.push_back(node);
+                scanner_.in_node(node);
+            }
+        }
+        callees_ = scanner_.functions();
+    }
+
+    std::optional<Outline> make(std::string_view decorator, std::string_view stem) && {
+        if (!starts_line(facts_.tree(), first_.span().begin) || !ends_line(facts_.tree(), last_.span().end) ||
+            std::ranges::any_of(nodes_, [&](Node node) { return is_long_string(node); }))
+            return std::nullopt;
+        pass_inputs();
+        if (!pass_variables() || !return_attributes()) return std::nullopt;
+        const bool returns = last_.is(Kind::Jump, Op::Return);
+        if (returns && !results_.empty()) return std::nullopt;
+        const std::optional<std::string> deferred = take_deferred();
+        const Change edits = combine(changes_);
+        if (!edits || !deferred) return std::nullopt;
+
+        const std::string name =
+            fresh(stem.ends_with('_') ? fmt::format("{}{}", stem, results_.empty() ? "step" : results_.back()) : stem);
+        made_.definition = {fmt::format("@{}", decorator),
+                            fmt::format("def {}({}):", name, fmt::join(parameters_, ", "))};
+        add_body(*edits);
+        if (!results_.empty()) made_.definition.push_back(fmt::format("\treturn {}", fmt::join(results_, ", ")));
+        const std::string taker = returns            ? "return "
+                                  : targets_.empty() ? ""
+                                                     : fmt::format("{} = ", fmt::join(targets_, ", "));
+        made_.call = {span(), fmt::format("{}{}({}){}", taker, name, fmt::join(arguments_, ", "), *deferred)};
+        made_.host_inputs = scanner_.host_inputs();
+        return std::move(made_);
+    }
+
+private:
+    /// With a comment on its last line.
+    ir::Span span() const {
+        const ir::Source& source = facts_.source();
+        return {first_.span().begin, source.line(source.line_of(last_.span().end)).end};
+    }
+
+    /// Their lines, each with the comments above it, to follow the call.
+    std::optional<std::string> take_deferred() {
+        const ir::Source& source = facts_.source();
+        const auto end_of = [&](Node statement) { return source.line(source.line_of(statement.span().end)).end; };
+        std::string text;
+        Node before;
+        for (const Node statement : first_.parent().children()) {
+            if (std::ranges::find(region_.deferred, statement) != region_.deferred.end()) {
+                if (!starts_line(facts_.tree(), statement.span().begin) ||
+                    !ends_line(facts_.tree(), statement.span().end))
+                    return std::nullopt;
+                const ir::Span lines{end_of(before), end_of(statement)};
+                text += source.text(lines);
+                changes_.emplace_back(Edits{{lines, ""}});
+            }
+            before = statement;
+        }
+        return text;
+    }
+
+    static bool is_long_string(Node node) {
+        return (node.is(Kind::Literal) || node.is(Kind::Format)) && node.text().find('\n') != std::string_view::npos;
+    }
+
+    std::string fresh(std::string_view stem) { return rewrite_.fresh_name(first_, stem); }
+
+    void pass(std::string parameter, std::string argument) {
+        parameters_.push_back(std::move(parameter));
+        arguments_.push_back(std::move(argument));
+    }
+
+    /// `x.to(device)` is passed as `x`, unless the region has another use for that name.
+    void pass_inputs() {
+        for (const Node input : region_.inputs) {
+            const Node source = flow::is_method(input, "to cuda") ? input.callee().object() : input;
+            const Node root = root_of(source);
+            const auto is_same = [&](Node node) { return node.is(Kind::Name) && node.name() == root.name(); };
+            const std::string own(root.name().str());
+            const bool is_free = root && root == source && std::ranges::none_of(nodes_, is_same) &&
+                                 std::ranges::find(parameters_, own) == parameters_.end();
+            const std::string_view key =
+                source.indices()[0].is(Kind::Literal, Op::String) ? source.indices()[0].name().str() : "";
+            const bool is_word = !key.empty() && std::ranges::all_of(key, is_name_byte) && key[0] > '9';
+            std::string name = is_free ? own
+                               : root && root != source && !facts::is_receiver(root)
+                                   ? fresh(fmt::format("{}_{}", own, is_word ? key : "part"))
+                                   : fresh("batch");
+            changes_.push_back(replace(input, name));
+            pass(std::move(name), text_as(input, Precedence::Lambda));
+        }
+    }
+
+    bool is_declared_shared(Symbol name) const {
+        return std::ranges::any_of(facts_.named(name), [](Node other) { return other.parent().is(Kind::Global); });
+    }
+
+    bool may_run_inside(Node node) const {
+        return node.function_or_root().name() == "forward" ||
+               std::ranges::any_of(callees_, [&](Node callee) { return callee.contains(node); });
+    }
+
+    /// The reads of a variable by other functions, which see it as a global or through a closure.
+    std::vector<Node> outside_readers(Symbol name) const {
+        std::vector<Node> found;
+        for (const Node other : facts_.named(name)) {
+            const Node function = other.function_or_root();
+            const bool sees_it = scope_.contains(other) || is_declared_shared(name);
+            if (is_variable(other) && function != scope_ && sees_it && !region_.contains(other) &&
+                (facts_.definitions(other).empty() || is_declared_shared(name)))
+                found.push_back(other);
+        }
+        return found;
+    }
+
+    bool is_used_afterwards(Symbol name) const {
+        const auto is_ours = [&](Node definition) { return region_.contains(definition); };
+        return is_declared_shared(name) || !outside_readers(name).empty() ||
+               std::ranges::any_of(facts_.named(name), [&](Node other) {
+                   if (!is_variable(other) || !is_read(other) || other.function_or_root() != scope_) return false;
+                   const std::vector<Node> definitions = facts_.definitions(other);
+                   const bool is_inside = region_.contains(other) && !region_.is_input(other);
+                   return is_inside ? !is_assigned_before(name, other, first_.parent(), first_)
+                                    : definitions.empty() || std::ranges::any_of(definitions, is_ours) ||
+                                          other.enclosing(Kind::Try);
+               });
+    }
+
+    /// A tensor that each call of a function makes anew would otherwise need a graph for each call.
+    bool is_new_for_each_call(Node name) const {
+        const facts::Value& value = facts_.value(name);
+        const auto is_taken_apart = [&](Node node) {
+            return root_of(node.is(Kind::Index) ? node : changed_in_place(facts_, node)).name() == name.name();
+        };
+        return scope_.parent() && !facts_.definitions(name).empty() && value.on_device() &&
+               !value.has({facts::Trait::Parameter, facts::Trait::Grad}) &&
+               !facts_.effects(step_).has(facts::Effect::Backward) && std::ranges::none_of(nodes_, is_taken_apart);
+    }
+
+    bool pass_variables() {
+        std::vector<Symbol> written;
+        std::vector<Symbol> passed;
+        for (const Node node : nodes_) {
+            if (is_variable(node) && is_written(node)) add_once(written, node.name());
+        }
+        for (const Node node : nodes_) {
+            if (is_variable(node) && is_read(node) && !is_assigned_before(node.name(), node, first_.parent(), first_) &&
+                (is_set_by(facts_, step_, node) || is_new_for_each_call(node)))
+                add_once(passed, node.name());
+        }
+        for (const Symbol name : written) {
+            if (std::ranges::any_of(outside_readers(name), [&](Node reader) { return may_run_inside(reader); }))
+                return false;
+            if (!is_used_afterwards(name) || last_.is(Kind::Jump, Op::Return)) {
+                if (is_declared_shared(name)) return false;
+                continue;
+            }
+            if (is_asked_for_history(name)) return false;
+            results_.emplace_back(name.str());
+            targets_.emplace_back(name.str());
+            const auto assigns = [&](Node statement) { return surely_assigns(statement, name); };
+            if (std::ranges::none_of(region_.statements, assigns)) add_once(passed, name);
+        }
+        return std::ranges::all_of(passed, [&](Symbol name) { return pass_variable(name); });
+    }
+
+    bool pass_variable(Symbol name) {
+        pass(std::string(name.str()), std::string(name.str()));
+        if (is_assigned_before(name, first_, scope_) || (scope_.parent() && is_declared_shared(name))) return true;
+        made_.unset.push_back(name);
+        const auto may_hide_binding = [](Node other) { return other.parent().is(Kind::Delete); };
+        return std::ranges::none_of(facts_.named(name), may_hide_binding) && !is_declared_shared(name) &&
+               !facts::program_spells(facts_, "NameError UnboundLocalError");
+    }
+
+    /// A result is a copy, with another history than the original's.
+    bool is_asked_for_history(Symbol name) const {
+        return std::ranges::any_of(facts_.named(name), [&](Node use) {
+            return use.is(Kind::Name) && scope_.contains(use) && !region_.contains(use) &&
+                   use.parent().is(Kind::Member) &&
+                   library::lists("grad grad_fn requires_grad is_leaf retain_grad", use.parent().name().str()) &&
+                   std::ranges::any_of(facts_.definitions(use), [&](Node made) { return region_.contains(made); });
+        });
+    }
+
+    /// `self.loss = ...` becomes a variable, which the call then stores.
+    bool return_attributes() {
+        for (const Node store : nodes_) {
+            if (!store.is(Kind::Member) || !is_written(store) || !add_once(attributes_, store.name())) continue;
+            const auto reads_it = [&](Node callee) {
+                return std::ranges::any_of(
+                    callee.subtree(), [&](Node node) { return node.is(Kind::Member) && node.name() == store.name(); });
+            };
+            if (std::ranges::any_of(callees_, reads_it) || facts_.defines_function(store.name().str())) return false;
+            const std::string name = fresh(store.name().str());
+            for (const Node node : nodes_) {
+                if (!ir::same_code(node, store)) continue;
+                if (node != store && !flow::binder_of(store).precedes(node)) return false;
+                changes_.push_back(replace(node, name));
+            }
+            results_.push_back(name);
+            targets_.emplace_back(store.text());
+        }
+        return true;
+    }
+
+    void add_body(Edits edits) {
+        const ir::Span whole = span();
+        for (Edit& edit : edits) edit.span = {edit.span.begin - whole.begin, edit.span.end - whole.begin};
+        const std::string text = fixers::apply(facts_.source().text(whole), edits);
+        const std::size_t margin = facts_.source().indentation(whole.begin).size();
+        for (std::size_t begin = 0; begin <= text.size();) {
+            const std::size_t end = std::min(text.find('\n', begin), text.size());
+            std::string_view line = std::string_view(text).substr(begin, end - begin);
+            if (line.ends_with('\r')) line.remove_suffix(1);
+            const std::size_t blank = line.find_first_not_of(" \t");
+            made_.definition.push_back(
+                blank == std::string_view::npos ? "" : fmt::format("\t{}", line.substr(std::min(blank, margin))));
+            begin = end + 1;
+        }
+    }
+
+    Rewrite& rewrite_;
+    const Facts& facts_;
+    Node step_;
+    const Region& region_;
+    Node first_;
+    Node last_;
+    Node scope_;
+    Scanner scanner_;
+    std::vector<Node> nodes_;  ///< Of the region, without its inputs.
+    std::vector<Node> callees_;
+    std::vector<Symbol> attributes_;
+    std::vector<std::string> parameters_;
+    std::vector<std::string> arguments_;
+    std::vector<std::string> results_;
+    std::vector<std::string> targets_;
+    std::vector<Change> changes_;
+    Outline made_;
+};
+
+}  // namespace
+
+std::optional<Outline> outline(Rewrite& rewrite, Node step, const Region& region, std::string_view decorator,
+                               std::string_view stem) {
+    return Outliner(rewrite, step, region).make(decorator, stem);
+}
+
+}  // namespace gpucheck::fixers::graphs

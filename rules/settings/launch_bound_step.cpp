@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "analyzer/facts/control.h"
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/execution.h"
+#include "analyzer/flow/operations.h"
+#include "analyzer/flow/passes.h"
+#include "analyzer/flow/program.h"
+#include "analyzer/flow/syntax.h"
+#include "fixers/graphs/capture_step.h"
+#include "fixers/graphs/regions.h"
+#include "rules/check.h"
+
+namespace gpucheck::rules {
+namespace {
+
+constexpr double few_launches = 24;
+constexpr double few_steps = 20;
+// What a kernel takes in a graph, as a part of what it takes to launch.
+constexpr double replayed_share = 0.2;
+
+/// The innermost loop or function around a node.
+Node step_around(Node node) {
+    const Node loop = facts::repeating_loop(node);
+    return loop ? loop : node.enclosing(Kind::Function);
+}
+
+/// A loop that takes a tensor of one shape from each iteration to the next, as a sampler or a solver does.
+bool advances_state(const Facts& facts, Node loop) {
+    if (facts.loop_kind(loop) != LoopKind::Steps || loop.statement() != loop ||
+        facts.sometimes(loop, Context::Forward) || facts.effects(loop).has({Effect::Backward, Effect::Generate}) ||
+        std::ranges::any_of(loop.body().subtree(), [&](Node inner) {
+            return inner.is(Kind::Loop) && facts.loop_kind(inner) >= LoopKind::Batches;
+        }))
+        return false;
+    const std::vector<Node> carried = facts::Passes(facts, loop).carried_reads();
+    const auto grows = [&](Node read) {
+        return read.parent().is(Kind::Collection) && facts.is(flow::consumer_of(read.parent()), Tag::Join) &&
+               read.statement().target().name() == read.name();
+    };
+    const auto is_state = [&](Node read) {
+        return facts.on_device(read) && facts.value(read).rank != 0 && !flow::is_updated(read) &&
+               !facts.sinks(read).has(Sink::Differentiated);
+    };
+    return std::ranges::any_of(carried, is_state) && std::ranges::none_of(carried, grows);
+}
+
+std::vector<Node> steps_of(const Facts& facts) {
+    std::vector<Node> steps;
+    for (const Node callee : facts.named(ir::Symbol("backward"))) {
+        const Node step = step_around(callee);
+        if (fixers::graphs::is_backward(facts, callee.parent()) && step && cost::is_in_step(facts, callee) &&
+            std::ranges::find(steps, step) == steps.end())
+            steps.push_back(step);
+    }
+    for (const Node hook : facts.named(ir::Symbol("training_step"))) {
+        if (hook.is(Kind::Function) && facts.callers(hook.body()).empty() && facts.is_hot(hook.body().child(0)) &&
+            std::ranges::find(steps, hook) == steps.end())
+            steps.push_back(hook);
+    }
+    for (const Node loop : facts.all(Kind::Loop)) {
+        if (advances_state(facts, loop)) steps.push_back(loop);
+    }
+    return steps;
+}
+
+/// Why a step's launches are not the user's to save, if they are not.
+std::string_view why_left_alone(const Facts& facts, Node step) {
+    const auto compiles = [&](Node name) {
+        return facts.api_name(name.parent()) == "torch.compile" || facts.api_name(name) == "torch.compile" ||
+               facts.value(name.object()).is(ValueKind::Module);
+    };
+    const auto runs_compiled = [](const Facts& home, Node node) {
+        return home.does(node, Effect::RunsModel) && home.derives_from(node.callee(), "torch.compile");
+    };
+    const auto runs_language_model = [](const Facts& home, Node node) {
+        return node.is(Kind::Call) && home.value(node.callee()).has(Trait::Transformer);
+    };
+    if (flow::uses_cuda_graphs(facts) || fixers::is_captured(facts, step)) return "it is captured already";
+    if (!facts.effects(step.body()).has(Effect::Backward) && flow::program_imports(facts, "gpu_batching"))
+        return "its calls of the network are batched as they run";
+    const flow::Execution run(facts, {step.body()}, flow::Mode::May);
+    if (std::ranges::any_of(facts.named(ir::Symbol("compile")), compiles) ||
+        (facts::program_spells(facts, "compile") && run.any(runs_compiled)))
+        return "it is compiled already";
+    return run.any(runs_language_model) ? "its model is large, and the shapes of its batches vary" : "";
+}
+
+/// The loop that calls a step's function, if that is in the same file.
+Node place_of(const Facts& facts, Node step) {
+    if (step.is(Kind::Loop)) return step;
+    const std::vector<facts::Site> calls = facts::call_sites(facts, step.body().child(0));
+    const Node loop = calls.size() == 1 && calls[0].facts == &facts ? facts::repeating_loop(calls[0].node) : Node();
+    return loop ? loop : step;
+}
+
+bool is_distributed(const Facts& facts) {
+    return facts.program().tags.has(Tag::Distributed) && std::ranges::any_of(facts.all(Kind::Call), [&](Node call) {
+               return facts.is(call, Tag::Distributed) && !facts::is_optional(facts, call);
+           });
+}
+
+void check_step(const Facts& facts, Node step, Report& report) {
+    const Node place = place_of(facts, step);
+    const Node first = step.body().child(0);
+    const cost::Work work = cost::step(facts, first);
+    const cost::Count runs = cost::runs(facts, first);
+    const double launching = cost::Work{.launches = work.launches}.seconds();
+    // A backward pass and an update come to more launches than that, even where the code does not show them.
+    const bool trains = step.is(Kind::Function) || facts.effects(step).has(Effect::Backward);
+    if ((!trains && work.launches < few_launches) || runs.at_most(few_steps))
+        return report.skip(place, "it has few launches in all");
+    // The estimate is of float32 arithmetic.
+    const double device = facts.program().effects.has(Effect::Autocast) ? work.device / 4 : work.device;
+    if (device > 6 * launching) return report.skip(place, "the GPU's own work takes longer than the launches");
+    if (const std::string_view reason = why_left_alone(facts, step); !reason.empty())
+        return report.skip(place, std::string(reason));
+
+    const bool leaves_graphs = is_distributed(facts);
+    Draft& draft = report.add(place, "This step launches many small kernels, one at a time",
+                              leaves_graphs ? "Compile the model with `torch.compile`"
+                                            : "Replay the step as a CUDA graph, or compile it with `torch.compile`");
+    if (!leaves_graphs) draft.fix([&] { return fixers::capture_step(facts, step); });
+
+    // Nearly every small training would gain, so only a run that is seen to be long and almost idle is worth a warning.
+    constexpr double long_seconds = 600;
+    const double saved = launching - std::max(work.device, replayed_share * launching);
+    const bool is_worth_it = runs.is_known() && saved * runs.value >= long_seconds && 4 * work.device <= launching &&
+                             2 * saved >= work.seconds() && draft.finding.fix;
+    if (is_worth_it) draft.saves({.launches = work.launches * saved / launching}, first);
+}
+
+}  // namespace
+
+void check_launch_bound_step(const Facts& facts, Report& report) {
+    const facts::Program& program = facts.program();
+    if (!facts.is_python() || !(program.mentions_gpu || program.effects.has(Effect::ManagesPrecision))) return;
+    for (const Node step : steps_of(facts)) check_step(facts, step, report);
+}
+
+}  // namespace gpucheck::rules

@@ -1,0 +1,406 @@
+"""Small training runs for the helper `gpu_graphs`. Each must end as it does with decorators that do nothing.
+
+Run with the helper's folder on the path. With no GPU, graphs are emulated.
+"""
+
+import copy
+import random
+import sys
+import time
+import traceback
+import types
+import warnings
+
+import emulated_graphs
+import gpu_graphs
+import numpy as np
+import torch
+from torch import nn
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+SCENARIOS = []
+SCALE = 1.0
+
+
+def scenario(replays, gpu_only=False):
+    """`replays` says whether graphs must be used, or must not."""
+
+    def add(function):
+        if DEVICE == "cuda" or not gpu_only:
+            SCENARIOS.append((function, replays))
+        return function
+
+    return add
+
+
+def batches(count=24, short_every=0):
+    for number in range(1, count + 1):
+        rows = 5 if short_every and number % short_every == 0 else 16
+        yield torch.randn(rows, 8).to(DEVICE), torch.randn(rows, 2).to(DEVICE)
+
+
+def network(*middle):
+    return nn.Sequential(nn.Linear(8, 8), *middle, nn.Tanh(), nn.Linear(8, 2)).to(DEVICE)
+
+
+def train(decorate, model, between=lambda step, optimizer: None, count=24):
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+
+    @decorate
+    def step(x, y):
+        optimizer.zero_grad()
+        loss = (model(x) - y).square().mean()
+        loss.backward()
+        nn.utils.clip_grad_norm_(model.parameters(), 0.5)
+        return loss
+
+    losses = []
+    for number, (x, y) in enumerate(batches(count, short_every=7)):
+        losses.append(step(x, y))
+        optimizer.step()
+        between(number, optimizer)
+    return [*losses, *model.state_dict().values()]
+
+
+class Extra(nn.Module):
+    def __init__(self, change):
+        super().__init__()
+        self.change, self.factor, self.calls, self.seen = change, 1.0, 0, []
+
+    def forward(self, x):
+        return self.change(self, x)
+
+
+@scenario(replays=True)
+def short_batches_and_a_rate_for_each_step(use):
+    def between(number, optimizer):
+        optimizer.param_groups[0]["lr"] *= 0.9
+
+    return train(use.graphed_step, network(nn.BatchNorm1d(8)), between)
+
+
+@scenario(replays=True)
+def evaluation_mode_and_a_sample_with_history(use):
+    model, samples = network(nn.BatchNorm1d(8)), []
+
+    def between(number, optimizer):
+        samples.append(model(torch.ones(4, 8, device=DEVICE)))
+        model[1].train(number < 12)
+
+    return train(use.graphed_step, model, between) + samples
+
+
+@scenario(replays=True)
+def checkpoint_is_loaded(use):
+    model, saved = network(), []
+
+    def between(number, optimizer):
+        if number == 8:
+            saved.extend(copy.deepcopy([model.state_dict(), optimizer.state_dict()]))
+        if number == 14:
+            model.load_state_dict(saved[0])
+            optimizer.load_state_dict(saved[1])
+
+    return train(use.graphed_step, model, between)
+
+
+@scenario(replays=True)
+def layers_are_frozen_replaced_and_moved(use):
+    model = network()
+
+    def between(number, optimizer):
+        model[0].requires_grad_(number > 8)
+        if number == 18:
+            model[1] = nn.ReLU()
+        if number == 28:
+            model[2].weight.data = model[2].weight.data * 0.5
+
+    return train(use.graphed_step, model, between, count=40)
+
+
+@scenario(replays=True)
+def attribute_global_and_array_change(use):
+    global SCALE
+    SCALE, table = 1.0, np.ones(2)
+    model = network(Extra(lambda self, x: x * self.factor * SCALE * float(table[0])))
+
+    def between(number, optimizer):
+        global SCALE
+        model[1].factor, SCALE, table[0] = 1 + (number > 9), 1 + (number > 18), 1 + (number > 27)
+
+    return train(use.graphed_step, model, between, count=40)
+
+
+@scenario(replays=False)
+def counter_in_forward(use):
+    def change(self, x):
+        self.calls += 1
+        return x * (1 + (self.calls > 10))
+
+    return train(use.graphed_step, network(Extra(change)))
+
+
+@scenario(replays=False)
+def list_grows_in_forward(use):
+    model = network(Extra(lambda self, x: self.seen.append(x.detach()) or x))
+    return train(use.graphed_step, model) + model[1].seen
+
+
+@scenario(replays=False)
+def python_draws(use):
+    return train(use.graphed_step, network(Extra(lambda self, x: x * random.random())))
+
+
+@scenario(replays=False)
+def numpy_draws(use):
+    return train(use.graphed_step, network(Extra(lambda self, x: x * np.random.rand())))
+
+
+@scenario(replays=False, gpu_only=True)
+def torch_draws_on_the_host(use):
+    return train(use.graphed_step, network(Extra(lambda self, x: x * torch.rand(()).item())))
+
+
+@scenario(replays=False)
+def reads_a_clock(use):
+    return train(use.graphed_step, network(Extra(lambda self, x: x * (time.time() > 0))))
+
+
+@scenario(replays=False)
+def branches_on_data(use):
+    return train(use.graphed_step, network(Extra(lambda self, x: x if x.mean() > 0 else -x)))
+
+
+@scenario(replays=False)
+def capture_fails(use):
+    results = train(use.graphed_step, network(Extra(lambda self, x: x * (1 + torch.equal(x, x.abs())))))
+    if DEVICE == "cuda":
+        torch.cuda.empty_cache()
+    return [*results, torch.rand(3, device=DEVICE)]
+
+
+@scenario(replays=False, gpu_only=True)
+def capture_fails_unannounced(use):
+    def change(self, x):
+        if torch.cuda.is_current_stream_capturing():
+            x.sum().item()
+        return x
+
+    results = train(use.graphed_step, network(Extra(change), nn.Dropout()))
+    torch.cuda.empty_cache()
+    return [*results, torch.rand(3, device=DEVICE)]
+
+
+@scenario(replays=True, gpu_only=True)
+def dropout(use):
+    return train(use.graphed_step, network(nn.Dropout()))
+
+
+@scenario(replays=True, gpu_only=True)
+def data_parallel(use):
+    return train(use.graphed_step, nn.DataParallel(network()))
+
+
+@scenario(replays=True)
+def accumulation(use):
+    model = network()
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+
+    @use.graphed_step
+    def step(x, y):
+        ((model(x) - y).square().mean() / 3).backward()
+
+    for number, (x, y) in enumerate(batches(short_every=5), 1):
+        step(x, y)
+        if number % 3 == 0:
+            optimizer.step()
+            optimizer.zero_grad()
+    return [*model.parameters()]
+
+
+@scenario(replays=True)
+def carried_state_and_an_update_by_hand(use):
+    model, hidden = nn.LSTM(8, 2).to(DEVICE), (torch.zeros(1, 2, device=DEVICE),) * 2
+
+    @use.graphed_step
+    def step(x, y, hidden):
+        model.zero_grad()
+        output, hidden = model(x, tuple(part.detach() for part in hidden))
+        (output - y).square().mean().backward()
+        for p in model.parameters():
+            p.data.add_(p.grad, alpha=-rate)
+        return hidden
+
+    for number, (x, y) in enumerate(batches(short_every=7)):
+        rate = 0.5 if number < 12 else 0.1
+        hidden = step(x, y, hidden)
+    return [*model.parameters(), *hidden]
+
+
+@scenario(replays=True)
+def carried_state_with_the_backward_pass_outside(use):
+    model, hidden = nn.GRU(8, 2).to(DEVICE), torch.zeros(1, 2, device=DEVICE)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+
+    @use.graphed
+    def forward(x, y, hidden):
+        output, hidden = model(x, hidden.detach())
+        return (output - y).square().mean(), hidden
+
+    for x, y in batches():
+        loss, hidden = forward(x, y, hidden)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return [*model.parameters()]
+
+
+@scenario(replays=True)
+def two_networks_and_two_optimizers(use):
+    maker, judge = nn.Linear(2, 8).to(DEVICE), network()
+    optimizers = [torch.optim.Adam(model.parameters(), lr=0.01) for model in (maker, judge)]
+
+    @use.graphed
+    def make(noise):
+        return maker(noise)
+
+    @use.graphed
+    def score(x):
+        return judge(x).square().mean()
+
+    for real, noise in batches():
+        fake = make(noise)
+        optimizers[1].zero_grad()
+        (score(real) - score(fake.detach())).backward()
+        optimizers[1].step()
+        optimizers[0].zero_grad()
+        score(fake).backward()
+        optimizers[0].step()
+    return [*maker.parameters(), *judge.parameters()]
+
+
+@scenario(replays=True)
+def a_result_is_differentiated_only_later(use):
+    model, head = network(), nn.Linear(2, 1).to(DEVICE)
+    optimizer = torch.optim.AdamW([*model.parameters(), *head.parameters()], lr=0.01, weight_decay=1.0)
+
+    @use.graphed
+    def forward(x, y):
+        output = model(x)
+        return (output - y).square().mean(), head(output).square().mean(), (output * 0).sum().sqrt(), None
+
+    for number, (x, y) in enumerate(batches(short_every=7)):
+        loss, extra, _, _ = forward(x, y)
+        optimizer.zero_grad()
+        (loss if number < 14 else loss + extra).backward()
+        optimizer.step()
+    return [*model.parameters(), *head.parameters()]
+
+
+@scenario(replays=True)
+def host_inputs_and_second_derivatives(use):
+    model, rng = network(), np.random.default_rng(0)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+
+    @use.host_input
+    def points(rows):
+        return torch.tensor(rng.random((rows + (rng.random() < 0.1), 8)), dtype=torch.float32, device=DEVICE)
+
+    @use.graphed_step
+    def step():
+        optimizer.zero_grad()
+        x = points(16).requires_grad_()
+        slope = torch.autograd.grad(model(x).sum(), x, create_graph=True)[0]
+        (slope.square().mean() + model(points(4)).square().mean()).backward()
+
+    for _ in range(24):
+        step()
+        optimizer.step()
+    return [*model.parameters()]
+
+
+@scenario(replays=True)
+def sampling(use):
+    model, x, path = nn.Linear(8, 8).to(DEVICE), torch.ones(4, 8, device=DEVICE), []
+
+    @use.graphed
+    def advance(x):
+        return x + 0.1 * model(x).sin()
+
+    with torch.no_grad():
+        for _ in range(12):
+            path.append(x := advance(x))
+    return path
+
+
+@scenario(replays=True, gpu_only=True)
+def transformer_with_a_mask_under_autocast(use):
+    layer = nn.TransformerEncoderLayer(8, 2, 16, dropout=0.0)
+    model = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False).to(DEVICE)
+    mask = nn.Transformer.generate_square_subsequent_mask(16, device=DEVICE)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+
+    @use.graphed
+    def forward(x, y):
+        return (model(x, mask)[:, :2] - y).square().mean()
+
+    for x, y in batches():
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = forward(x, y)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return [*model.parameters()]
+
+
+@scenario(replays=True, gpu_only=True)
+def loss_scaling(use):
+    model, scaler = network(), torch.amp.GradScaler(growth_interval=3)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+
+    @use.graphed_step
+    def step(x, y):
+        optimizer.zero_grad()
+        with torch.autocast("cuda"):
+            loss = (model(x) - y).square().mean()
+        scaler.scale(loss).backward()
+
+    for x, y in batches():
+        step(x, y)
+        scaler.step(optimizer)
+        scaler.update()
+    return [*model.parameters()]
+
+
+def outcome(function, use):
+    for seed in (torch.manual_seed, random.seed, np.random.seed):
+        seed(0)
+    gpu_graphs._steps.clear()
+    return [value.detach().cpu().double() for value in function(use)]
+
+
+def main():
+    if DEVICE == "cpu":
+        emulated_graphs.install(gpu_graphs)
+    counted = emulated_graphs.count_replays()
+    plain = types.SimpleNamespace(**dict.fromkeys(["graphed", "graphed_step", "host_input"], lambda function: function))
+    failures = 0
+    for function, replays in SCENARIOS:
+        counted.clear()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                pairs = zip(outcome(function, plain), outcome(function, gpu_graphs), strict=True)
+                error = max((old - new).abs().max().item() for old, new in pairs)
+            except Exception:
+                traceback.print_exc()
+                error = float("inf")
+        is_right = error < (2e-2 if "autocast" in function.__name__ else 1e-4) and bool(counted) == replays
+        failures += not is_right
+        notes = {str(each.message)[:200] for each in caught}
+        print("ok" if is_right else "FAILED", function.__name__, f"{error:.1e}", len(counted), *notes, flush=True)
+    return failures
+
+
+if __name__ == "__main__":
+    sys.exit(main())

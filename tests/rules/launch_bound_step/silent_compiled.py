@@ -1,0 +1,11 @@
+import torch
+from torch import nn
+
+model = nn.Sequential(nn.Linear(16, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, 1)).cuda()
+model = torch.compile(model)  # twin: pass
+optimizer = torch.optim.Adam(model.parameters())
+for step in range(1000):
+    loss = model(torch.rand(256, 16, device="cuda")).square().mean()
+    optimizer.zero_grad()
+    loss.backward()
+    optimizer.step()
