@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/cost/model.h"
+#include "analyzer/cost/passes.h"
 
 namespace gpucheck::cost {
 
@@ -95,6 +96,16 @@ Work whole_run(const Facts& facts, Node node) {
 
 bool is_in_step(const Facts& facts, Node node) { return frequency_of(facts, node).repeats; }
 
+bool is_trained(const Facts& facts, Node node) {
+    const Frequency frequency = frequency_of(facts, node);
+    if (!frequency.repeats || facts.always(node, Context::NoGrad)) return false;
+    const facts::Linked& linked = facts.linked();
+    // A framework's step is not all in sight.
+    const bool is_loop = linked.index[frequency.step].kind == facts::RegionKind::Loop;
+    return (is_loop ? linked.regions[frequency.step.index].effects : facts.program().effects)
+        .has(facts::Effect::Backward);
+}
+
 std::string_view step_name(const Facts& facts, Node node) {
     const Frequency frequency = frequency_of(facts, node);
     if (!frequency.step) return "run";
@@ -124,7 +135,29 @@ bool is_spare(const Facts& facts, Node node) {
 }
 
 std::optional<Count> extent(const Facts& facts, Node value, int axis) {
-    return Sizes(model_of(facts).sources).extent(facts.term(value), axis);
+    const Size size = Sizes(model_of(facts).sources).extent(facts.term(value), axis);
+    return size && size->is_known() ? size : std::nullopt;
+}
+
+std::optional<Count> number(const Facts& facts, Node value) {
+    return Sizes(model_of(facts).sources).number(facts.term(value));
+}
+
+Pass pass_of(const Facts& facts, Node node) {
+    if (!facts.region(node)) return {};
+    const Model& model = model_of(facts);
+    const FunctionRef function = facts.function(node);
+    Run run = facts.does(node, facts::Effect::RunsModel) ? model.network_called_by(facts.term(node))
+                                                         : model.runs[model.functions[function.index].within];
+    if (!run) run = model.network_of(function);
+    return {.work = run.forward(),
+            .samples = run.layers.samples(run.input),
+            .positions = run.layers.positions(run.input),
+            .weights = run.layers.weights,
+            .width = run.layers.width,
+            .attentions = run.layers.attentions,
+            .is_sequential = run.layers.is_sequential,
+            .is_pretrained = run.layers.is_pretrained};
 }
 
 Count elements(const Facts& facts, Node value) {

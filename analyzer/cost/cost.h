@@ -36,11 +36,18 @@ Work whole_run(const facts::Facts& facts, ir::Node node);
 /// Whether steps repeat around a node.
 bool is_in_step(const facts::Facts& facts, ir::Node node);
 
+/// Whether the step that holds a node also runs it backward.
+bool is_trained(const facts::Facts& facts, ir::Node node);
+
 /// What keeps the project itself from running a node, if anything does. Code elsewhere may still run it.
 std::optional<facts::Cause> why_unreached(const facts::Facts& facts, ir::Node node);
 
 /// Whether all that reaches a node is a part of a package that none of the scripts around that package use.
 bool is_spare(const facts::Facts& facts, ir::Node node);
+
+/// A number, where constants and defaults show it. Where it is read from settings that cannot be seen, it is the
+/// default that the code gives, or what the project calls by that name elsewhere, and its basis is Typical.
+std::optional<Count> number(const facts::Facts& facts, ir::Node value);
 
 /// The length of a list, or of a tensor's axis, where the code shows it. A negative axis counts from the last.
 std::optional<Count> extent(const facts::Facts& facts, ir::Node value, int axis = 0);

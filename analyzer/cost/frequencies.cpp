@@ -53,6 +53,7 @@ public:
         const RegionRef root = index.region_of(function);
         const std::vector<Call> calls = calls_of(function);
         model_->regions[root.index].frequency = entry_of(function, calls);
+        model_->functions[function.index].within = network_around(function, calls);
         for (RegionRef ref(root.index + 1); ref < model_->end_of(function); ++ref.index) enter(ref);
         const Model::Function& own = model_->functions[function.index];
         for (std::uint32_t at = own.first_branch; at < own.last_branch; ++at)
@@ -120,11 +121,22 @@ private:
         for (const TermRef call : linked_->functions[function.index].callers) {
             if (!done_[linked_->index.function_of(call).index]) continue;
             const Frequency site = model_->frequency(linked_->index.region_of(call), linked_->index[call].span);
-            calls.push_back({call, scaled(site, model_->samples_per_call(call, function))});
+            calls.push_back({call, scaled(site, model_->runs_per_call(call, function))});
         }
         std::ranges::stable_sort(
             calls, {}, [](const Call& call) { return std::tuple(call.frequency.doubt, -call.frequency.runs.value); });
         return calls;
+    }
+
+    /// The outermost network on the busiest way to a function.
+    std::uint32_t network_around(FunctionRef function, const std::vector<Call>& calls) const {
+        const TermRef call = calls.empty() ? TermRef() : calls[0].term;
+        if (const std::uint32_t outer = call ? model_->functions[linked_->index.function_of(call).index].within : 0)
+            return outer;
+        const library::Api* const hook = linked_->functions[function.index].hook;
+        if (hook == nullptr || !hook->effects.has(Effect::RunsModel)) return 0;
+        const Run run{model_->layers_of(function), call ? input_of(model_->sources, call) : Input()};
+        return run ? model_->keep(run) : 0;
     }
 
     /// Also under another name.
@@ -180,7 +192,9 @@ private:
         own.repeats = own.definite = true;
         // A dataset is asked for each sample, and a hook on a network is mostly put on each of its layers.
         if (known.own.has(Context::Dataset) && known.hook != nullptr) return scaled(own, {32, Basis::Typical});
-        return known.escapes && known.own.empty() ? scaled(own, {12, Basis::Typical}) : own;
+        constexpr double launches_of_a_layer = 40;
+        const double layers = std::max(12.0, model_->networks[unit.id.index].launches / launches_of_a_layer);
+        return known.escapes && known.own.empty() ? scaled(own, {layers, Basis::Typical}) : own;
     }
 
     void enter(RegionRef ref) {
@@ -195,7 +209,7 @@ private:
         const bool is_steps =
             (known.loop == LoopKind::Steps || known.loop == LoopKind::Items) &&
             (!around.repeats || (!around.definite && !in_network && known.effects.has(Effect::RunsModel)));
-        if (is_loop && !region.trips.is_known()) {
+        if (is_loop && region.trips.value == 0) {
             const double parameters = model_->networks[linked_->index.unit(ref).id.index].launches * 2 / 3;
             const bool in_step = around.repeats && (around.definite || !is_batches) && !known.steps_optimizer;
             region.trips = typical_trips(*linked_, ref, in_step, std::clamp(parameters, 8.0, 200.0));

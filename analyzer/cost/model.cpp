@@ -3,7 +3,6 @@
 #include "analyzer/cost/model.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "analyzer/cost/prices.h"
@@ -46,81 +45,6 @@ std::vector<FunctionRef> callers_first(const Linked& linked) {
 
 Work larger(const Work& a, const Work& b) { return a.seconds() >= b.seconds() ? a : b; }
 
-/// Counts the layers that a function makes. A constructor's are one network; of any other function's, only those that
-/// it makes itself.
-void count_layers(Model& model, FunctionRef ref) {
-    constexpr double typical_layers = 6;
-    const Linked& linked = *model.linked;
-    const facts::Unit& unit = linked.index.unit(ref);
-    const facts::Function& function = linked.index[ref];
-    const facts::ClassRef owner = linked.classes.owner(ref);
-    const bool is_network = owner && linked.classes.instance(owner).is(facts::ValueKind::Module);
-    Work& built = model.functions[ref.index].built;
-    Work own;
-    for (TermId id = function.begin; id < function.end; ++id.index) {
-        const TermRef term = unit.ref(id);
-        if (!linked.terms[term.index].api && linked.targets_of(term).empty()) continue;
-        Work made = price_of_layer(model.sources, term);
-        const bool is_layer = made.launches > 0;
-        for (const FunctionRef target : linked.targets_of(term)) {
-            if (!linked.terms[term.index].effects.has(Effect::RunsModel))
-                made = larger(made, model.functions[target.index].built);
-        }
-        if (made.launches == 0) continue;
-        // A second pretrained model is mostly another choice, and not a further part.
-        if (made.passes > 0) {
-            built = larger(built, made);
-            own = is_layer ? larger(own, made) : own;
-            continue;
-        }
-        for (RegionRef at = linked.index.region_of(term); at && is_network; at = linked.index.parent(at)) {
-            const Count trips = model.regions[at.index].trips;
-            made = made * (trips.is_known() ? trips.value : typical_layers);
-        }
-        built += made;
-        if (is_layer) own += made;
-    }
-    Work& largest = model.networks[unit.id.index];
-    largest = larger(largest, is_network ? built : own);
-}
-
-void share_networks(Model& model) {
-    std::unordered_map<std::uint32_t, Work> largest;
-    for (const facts::Unit& unit : model.linked->index.units) {
-        if (!unit.summary->is_test)
-            largest[unit.program] = larger(largest[unit.program], model.networks[unit.id.index]);
-    }
-    for (const facts::Unit& unit : model.linked->index.units) {
-        Work& own = model.networks[unit.id.index];
-        if (own.launches == 0 || unit.is_library) own = larger(own, largest[unit.program]);
-        if (own.launches == 0) own = typical_network;
-        own.passes = 1;
-    }
-}
-
-/// One forward pass of the network that a term calls, where its code may not show all of it.
-Work network_called_by(const Model& model, TermRef term) {
-    constexpr Work few_layers{.launches = 8};
-    const Linked& linked = *model.linked;
-    const library::Api* const row = linked.api(term);
-    if (row != nullptr && row->result == library::Result::Module)
-        return {.launches = row->tags.has({facts::Tag::Linear, facts::Tag::Convolution}) ? 1 : few_layers.launches};
-    Work built;
-    for (const FunctionRef target : linked.targets_of(term)) {
-        const facts::ClassRef owner = linked.classes.owner(target);
-        if (const FunctionRef made = owner ? linked.classes.method(owner, ir::Symbol("__init__")) : FunctionRef())
-            built = larger(built, model.functions[made.index].built);
-    }
-    if (!linked.targets_of(term).empty()) return built;
-    const Work& largest = model.networks[linked.index.unit(term).id.index];
-    // What generates is a whole pretrained model, whatever layers the program makes beside it.
-    if (linked.terms[term.index].effects.has(Effect::Generate)) return larger(largest, typical_network);
-    const facts::FunctionFacts& caller = linked.functions[linked.index.function_of(term).index];
-    const bool is_part = caller.sometimes.has(Context::Forward) &&
-                         (caller.hook == nullptr || caller.hook->effects.has(Effect::RunsModel));
-    return is_part ? few_layers : largest;
-}
-
 /// `if self.model is None: load()`, or a load under any test inside a step.
 bool is_lazy_load(const Model& model, TermRef term) {
     const facts::Index& index = model.linked->index;
@@ -134,7 +58,10 @@ void add_up(Model& model, FunctionRef ref) {
     const Linked& linked = *model.linked;
     const facts::Unit& unit = linked.index.unit(ref);
     const facts::Function& function = linked.index[ref];
-    Work& pass = model.functions[ref.index].pass;
+    const auto note_pass = [&](const Run& run) {
+        std::uint32_t& pass = model.functions[ref.index].pass;
+        if (run && run.forward().seconds() > model.runs[pass].forward().seconds()) pass = model.keep(run);
+    };
     for (TermId id = function.begin; id < function.end && !linked.functions[ref.index].is_kernel; ++id.index) {
         const TermRef term = unit.ref(id);
         const facts::TermFacts& own = linked.terms[term.index];
@@ -142,8 +69,13 @@ void add_up(Model& model, FunctionRef ref) {
         Work work = model.work_of(term);
         if (work.host >= 1 && work.passes == 0 && is_lazy_load(model, term)) work.host /= 1000;
         for (const FunctionRef target : linked.targets_of(term))
-            pass = larger(pass, model.functions[target.index].pass);
-        if (own.effects.has(Effect::RunsModel) && work.passes == 1) pass = larger(pass, work);
+            note_pass(Run(model.runs[model.functions[target.index].pass]));
+        if (own.effects.has(Effect::RunsModel) && work.passes == 1) {
+            // Its code may launch more than its layers show.
+            Run run = model.network_called_by(term);
+            if (!own.effects.has({Effect::Generate, Effect::Wait})) run.layers.launches = work.launches;
+            note_pass(run);
+        }
         const RegionRef region = unit.ref(unit.term(id).region);
         model.regions[region.index].work += work * model.times(region, unit.term(id).span);
     }
@@ -164,18 +96,17 @@ Model::Model(const Linked& project)
       networks(project.index.units.size()) {
     for (RegionRef ref(0); ref.index < regions.size(); ++ref.index) {
         if (project.index[ref].kind == RegionKind::Loop)
-            regions[ref.index].trips = known_trips(sources, ref).value_or(Count{1, Basis::Typical});
+            regions[ref.index].trips = known_trips(sources, ref).value_or(Count{0, Basis::Typical});
     }
     for (const facts::Unit& unit : project.index.units) {
         for (const facts::Branch& branch : unit.summary->branches) {
             Count& trips = regions[unit.ref(branch.region).index].trips;
             const Size limit = limit_set_by(sources, unit, branch);
-            if (limit && (!trips.is_known() || limit->value < trips.value)) trips = *limit;
+            if (limit && (trips.value == 0 || limit->value < trips.value)) trips = *limit;
         }
     }
     const std::vector<FunctionRef> order = callers_first(project);
-    for (auto at = order.rbegin(); at != order.rend(); ++at) count_layers(*this, *at);
-    share_networks(*this);
+    count_layers(*this, order);
     spread_frequencies(*this, order);
     for (auto at = order.rbegin(); at != order.rend(); ++at) add_up(*this, *at);
 }
@@ -185,25 +116,15 @@ RegionRef Model::end_of(FunctionRef function) const {
     return next.index < functions.size() ? linked->index.region_of(next) : RegionRef(regions.size());
 }
 
-Count Model::samples_per_call(TermRef call, FunctionRef target) const {
-    const facts::FunctionFacts& called = linked->functions[target.index];
-    const TermRef over = linked->index.operand(call, 0);
-    if (linked->index[call].kind != TermKind::Element || called.hook == nullptr || !called.own.has(Context::Dataset))
-        return {};
-    Sizes sizes(sources);
-    const TermRef loader = sizes.loader_of(over);
-    return loader ? sizes.batch_size(loader) : Count();
-}
-
 Work Model::work_of(TermRef term) const {
     const facts::Effects effects = linked->terms[term.index].effects;
     Work called;
     for (const FunctionRef target : linked->targets_of(term)) {
         if (!linked->functions[target.index].is_cached)
-            called = larger(called, pass_of(linked->index.region_of(target)) * samples_per_call(term, target).value);
+            called = larger(called, pass_of(linked->index.region_of(target)) * runs_per_call(term, target).value);
     }
     if (effects.has(Effect::RunsModel)) {
-        const Work network = network_called_by(*this, term);
+        const Work network = network_called_by(term).forward();
         const double passes = passes_in(sources, term);
         // Generating a token is bound by its launches.
         called.launches = std::max(called.launches, network.launches * passes);
@@ -212,8 +133,7 @@ Work Model::work_of(TermRef term) const {
         called.passes = network.launches > 8 || !linked->targets_of(term).empty() ? 1 : 0;
     }
     if (effects.has(Effect::Backward)) {
-        const Work& seen = functions[linked->index.function_of(term).index].pass;
-        const Work& forward = seen.launches > 0 ? seen : networks[linked->index.unit(term).id.index];
+        const Work forward = network_of(linked->index.function_of(term)).forward();
         called += {.launches = 2 * forward.launches, .device = 2 * forward.device};
     }
     return called + price_of(sources, term);
@@ -243,8 +163,13 @@ Work Model::step_of(RegionRef region) const {
     const double passes = linked->program(unit).effects.has(Effect::Backward) ? 3 : 1;
     // In a whole program, a module that nothing is seen to call may be a small part of a network out of sight.
     const bool may_be_part = unit.is_library || linked->program(unit).has_script;
-    const Work& network = may_be_part ? larger(networks[unit.id.index], typical_network) : networks[unit.id.index];
-    return (own * regions[region.index].frequency.per_step.value) + (network * passes);
+    const Layers& network = may_be_part ? larger(networks[unit.id.index], typical_network) : networks[unit.id.index];
+    // The forward pass of a whole network holds its own layers already.
+    const Layers& part = runs[functions[function.index].within].layers;
+    const bool is_whole = !may_be_part && part.launches >= network.launches;
+    return (own * regions[region.index].frequency.per_step.value) +
+           (is_whole ? network.forward() * (passes - 1) + Work{.device = network.forward().device}
+                     : network.forward() * passes);
 }
 
 }  // namespace gpucheck::cost

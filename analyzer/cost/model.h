@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "analyzer/cost/layers.h"
 #include "analyzer/cost/sizes.h"
 #include "analyzer/cost/sources.h"
 #include "analyzer/cost/work.h"
@@ -32,6 +33,15 @@ struct Frequency {
     ir::Location doubt_at;
 };
 
+/// A whole network, and what it is given.
+struct Run {
+    Layers layers;
+    Input input;
+
+    explicit operator bool() const { return layers.launches > 0; }
+    Work forward() const { return layers.forward(input); }
+};
+
 /// How often each region of a project runs, and what it costs. It takes time in proportion to the project's size.
 struct Model {
     explicit Model(const facts::Linked& project);
@@ -48,14 +58,15 @@ struct Model {
     Work step_of(RegionRef region) const;
 
     struct Region {
-        Count trips;
+        Count trips;       ///< 0 for a loop, until its count is known or guessed.
         double times = 1;  ///< In one call of its function, branches aside.
         Frequency frequency;
         Work work;  ///< In one call of its function.
     };
     struct Function {
-        Work built;  ///< A forward pass through all the layers that it makes.
-        Work pass;   ///< The largest network that it runs.
+        std::uint32_t built = 0;   ///< In `runs`, like the next two: all the layers that it makes.
+        std::uint32_t pass = 0;    ///< The largest network that it runs.
+        std::uint32_t within = 0;  ///< The network that it is a part of.
         std::uint32_t first_branch = 0;
         std::uint32_t last_branch = 0;
         bool is_spare = false;  ///< It is in a package that scripts use, and nothing is seen to call it.
@@ -74,15 +85,27 @@ struct Model {
     std::vector<Region> regions;
     std::vector<Function> functions;
     std::vector<Branch> branches;  ///< By function, then in the order of the text.
-    std::vector<Work> networks;    ///< For each unit, the largest network that it or its program makes.
+    std::vector<Layers> networks;  ///< For each unit, the largest network that it or its program makes.
+    std::vector<Run> runs{1};      ///< The first is empty.
 
     /// The innermost one of a function that holds a span, or null.
     const Branch* branch_at(FunctionRef function, ir::Span span) const;
-    /// How many samples a call stands for: a loader's batch calls its dataset once for each.
-    Count samples_per_call(TermRef call, FunctionRef target) const;
+    /// How often one call runs a function: a loader asks its dataset for each sample of a batch, and a `Sequential`
+    /// runs each of its members.
+    Count runs_per_call(TermRef call, FunctionRef target) const;
+    /// The network that a term calls, where its code may not show all of it.
+    Run network_called_by(TermRef term) const;
+    /// The largest network that a function runs, or else that its program makes.
+    Run network_of(FunctionRef function) const;
+    /// Those that the constructor of a method's class makes.
+    const Layers& layers_of(FunctionRef method) const;
+    std::uint32_t keep(const Run& run);
     /// The region after a function's last.
     RegionRef end_of(FunctionRef function) const;
 };
+
+/// Fills in the layers that each function and unit makes. `order` is as below.
+void count_layers(Model& model, const std::vector<FunctionRef>& order);
 
 /// Fills in trip counts, branches and frequencies. `order` has callers before the functions that they call.
 void spread_frequencies(Model& model, const std::vector<FunctionRef>& order);

@@ -13,7 +13,6 @@ using facts::Effect;
 using facts::Tag;
 using facts::TermKind;
 using facts::ValueKind;
-using library::Result;
 
 namespace {
 
@@ -39,6 +38,8 @@ constexpr auto slow_calls = std::to_array<std::pair<std::string_view, double>>({
     {"torchvision.io.", 2e-3},
     {"torchaudio.load", 2e-3},
     {"librosa.", 5e-3},
+    {"sklearn.", 1e-3},
+    {"scipy.", 3e-4},
     {"cv2.imwrite", 0.02},
     {"cv2.imread", 2e-3},
     {"cv.imread", 2e-3},
@@ -58,46 +59,31 @@ constexpr auto slow_effects = std::to_array<std::pair<Effect, double>>({
     {Effect::Output, 1e-5},
 });
 
+/// A call that cannot be seen and is given NumPy data, as an environment's `step` or a metric is.
+bool works_on_arrays(const facts::Linked& linked, TermRef term) {
+    const facts::TermFacts& own = linked.terms[term.index];
+    if (own.effects != facts::Effects(Effect::Unknown) || own.targets != 0) return false;
+    const facts::Unit& unit = linked.index.unit(term);
+    return std::ranges::any_of(unit.operands(linked.index[term]),
+                               [&](facts::TermId id) { return linked.value(unit.ref(id)).is(ValueKind::Array); });
+}
+
 double host_seconds(const facts::Linked& linked, TermRef term) {
+    constexpr double unseen_seconds = 3e-4;
     const facts::TermFacts& own = linked.terms[term.index];
     const auto* const by_effect =
         std::ranges::find_if(slow_effects, [&](const auto& row) { return own.effects.has(row.first); });
-    if (by_effect == slow_effects.end()) return 0;
+    if (by_effect == slow_effects.end()) return works_on_arrays(linked, term) ? unseen_seconds : 0;
     // Loading or compiling, unlike making a stream or a handle.
     const library::Api* const api = linked.api(term);
     if (by_effect->first == Effect::Setup && api != nullptr && !api->noun.empty() && api->noun != "stream")
-        return linked.index.unit(term).is_python() ? 1 : 0.1;
+        return api->tags.has(Tag::Transformer) ? 4 : linked.index.unit(term).is_python() ? 1 : 0.1;
     const auto* const by_name =
         std::ranges::find_if(slow_calls, [&](const auto& row) { return own.api.str().starts_with(row.first); });
     return by_name != slow_calls.end() ? by_name->second : by_effect->second;
 }
 
 }  // namespace
-
-Work price_of_layer(const Sources& sources, TermRef term) {
-    // A dense layer is taken to work on 2,048 rows, at 20 TFLOP/s.
-    constexpr double seconds_per_weight = 2 * 2048 / 20e12;
-    constexpr double typical_width = 512;
-    const facts::Linked& linked = sources.linked();
-    const library::Api* const row = linked.api(term);
-    if (row == nullptr) return {};
-    if (row->result == Result::Parameter && linked.index[term].kind != TermKind::Attribute)
-        return {.launches = 2, .device = typical_width * typical_width * seconds_per_weight};
-    const bool is_pipeline = row->effects.has(Effect::Setup) && (row->noun == "model" || row->noun == "pipeline");
-    if (row->tags.has(Tag::Transformer)) return {.launches = 700, .device = 10e-3, .passes = 1};
-    if (row->tags.has(Tag::Pretrained) || (is_pipeline && row->result == Result::Object)) return typical_network;
-    if (row->result != Result::Module || !linked.value(term).is(ValueKind::Module)) return {};
-    if (!row->tags.has(Tag::Layer)) return {.launches = 1};
-    const auto width = [&](std::size_t at) {
-        return Sizes(sources).number(linked.index.operand(term, at)).value_or(Count{typical_width}).value;
-    };
-    const double inputs = width(1);
-    if (row->tags.has(Tag::Linear)) return {.launches = 3, .device = inputs * width(2) * seconds_per_weight};
-    // A network narrows its images as it widens its layers, so its convolutions all take about as long.
-    if (row->tags.has(Tag::Convolution))
-        return {.launches = 3, .device = 2e-4 * std::min(1.0, inputs * width(2) / 4096)};
-    return {.launches = 15, .device = 8 * inputs * inputs * seconds_per_weight};
-}
 
 Work price_of(const Sources& sources, TermRef term) {
     constexpr double typical_bytes = 65536;

@@ -80,6 +80,14 @@ Size Sizes::arithmetic(TermRef term, bool largest) {
 
 Size Sizes::number(TermRef term, bool largest) {
     if (!term || --budget_ < 0) return std::nullopt;
+    if (const Size shown = shown_number(term, largest)) return shown;
+    // A default of 0 or 1 mostly stands for "off", or "no limit".
+    const Size fallback = number(sources_->default_of(term), largest);
+    const double guess = fallback && fallback->value > 1 ? fallback->value : sources_->namesake(term);
+    return guess > 1 ? Size({guess, Basis::Typical}) : std::nullopt;
+}
+
+Size Sizes::shown_number(TermRef term, bool largest) {
     const facts::Index& index = linked_->index;
     const Value& value = linked_->value(term);
     if (value.integer(true)) return written(value);
@@ -91,9 +99,12 @@ Size Sizes::number(TermRef term, bool largest) {
         const auto which = linked_->value(axis).integer();
         return which ? extent(tensor, static_cast<int>(*which)) : std::nullopt;
     };
-    if (own.kind == TermKind::Literal)
-        return own.op == Op::Float ? Size(Count{std::strtod(std::string(own.name.str()).c_str(), nullptr)})
-                                   : std::nullopt;
+    if (own.kind == TermKind::Literal) {
+        // An environment variable's default is text.
+        const double read = std::strtod(std::string(own.name.str()).c_str(), nullptr);
+        return own.op == Op::Float || (own.op == Op::String && read >= 1 && read <= largest_count) ? Size(Count{read})
+                                                                                                   : std::nullopt;
+    }
     if (own.kind == TermKind::Binary) return arithmetic(term, largest);
     const bool takes_part = own.kind == TermKind::Index || own.kind == TermKind::Unpack;
     if (takes_part && linked_->api(first) != nullptr && linked_->api(first)->result == Result::Shape) {
@@ -101,7 +112,8 @@ Size Sizes::number(TermRef term, bool largest) {
         return own.kind == TermKind::Index ? along(tensor, index.operand(term, 1))
                                            : extent(tensor, static_cast<int>(own.detail));
     }
-    if (row == nullptr) return over_sources(term, largest, [&](TermRef source) { return number(source, largest); });
+    if (row == nullptr || row->result == Result::Lookup)
+        return over_sources(term, largest, [&](TermRef source) { return number(source, largest); });
     if (row->result == Result::Length) return extent(operand(0));
     if (row->result == Result::Shape) return along(operand(0), operand(1));
     const std::string_view operation = sources_->operation(term);
@@ -198,7 +210,12 @@ Size Sizes::extent_of_call(TermRef term, int axis) {
         return operand(1) ? span(operand(0), operand(1), operand(2)) : span({}, operand(0), {});
     if (operation == "linspace") return number(operand(2));
     if (operation == "islice") return smaller(extent(operand(0)), number(operand(1)));
-    if (operation == "product") return combine(extent(operand(0)), extent(operand(1)), std::multiplies());
+    if (operation == "Subset") return extent(operand(1));
+    if (operation == "product") {
+        Size all = extent(operand(0));
+        for (std::size_t at = 1; operand(at); ++at) all = combine(all, extent(operand(at)), std::multiplies());
+        return all;
+    }
     if (row.tags.has(Tag::Stack) && !sources_->argument(term, "dim")) return extent(operand(0));
     switch (row.result) {
     case Result::Zip: return smaller(extent(operand(0)), extent(operand(1)));
@@ -208,6 +225,10 @@ Size Sizes::extent_of_call(TermRef term, int axis) {
         if (row.effects.has(facts::Effect::Random))
             return number(operand(1) ? operand(1) : sources_->keyword(term, "k"));
         return linked_->value(operand(0)).is(ValueKind::String) ? std::nullopt : extent(operand(0));
+    case Result::Array:
+        return row.effects.empty() && !row.tags.has({Tag::View, Tag::Join, Tag::Reduce, Tag::Product})
+                   ? extent(operand(0))
+                   : std::nullopt;
     case Result::Tensor: {
         // Most operations keep the first axis, which is the batch.
         const bool keeps_first =
@@ -257,7 +278,11 @@ Size Sizes::extent(TermRef term, int axis) {
         return written(value);
     // A loader's batch, or one of the tensors in it.
     TermRef batch = term;
-    while (index[batch].kind == TermKind::Unpack) batch = index.operand(batch, 0);
+    const auto is_field = [&](TermRef part) {
+        return index[part].kind == TermKind::Unpack || index[part].kind == TermKind::Bind ||
+               (index[part].kind == TermKind::Index && linked_->value(index.operand(part, 1)).is(ValueKind::String));
+    };
+    while (is_field(batch) && index.operand(batch, 0)) batch = index.operand(batch, 0);
     if (const TermRef loader = index[batch].kind == TermKind::Element ? loader_of(index.operand(batch, 0)) : TermRef())
         return axis == 0 && !sources_->argument(loader, "collate_fn") ? Size(batch_size(loader)) : std::nullopt;
     if (const facts::ClassRef type = value.instance_of(); type && axis == 0) {
@@ -295,7 +320,10 @@ Size Sizes::extent(TermRef term, int axis) {
         if (linked_->value(second).is(ValueKind::Number)) return extent(first, axis);
         // Either operand gives the size, unless it is broadcast.
         for (const TermRef side : {first, second}) {
-            const Size size = value.rank > 0 && linked_->value(side).rank == value.rank ? extent(side, axis) : Size();
+            const bool has_all_axes = value.rank < 0 ? linked_->value(side).rank != 1 || axis == 0
+                                                     : value.rank > 0 && linked_->value(side).rank == value.rank;
+            Size size = has_all_axes ? extent(side, axis) : Size();
+            if (size && value.rank < 0) size->basis = Basis::Typical;
             if (size && size->value > 1) return size;
         }
         return std::nullopt;
@@ -314,10 +342,26 @@ Size Sizes::extent(TermRef term, int axis) {
         const Size batch = axis == 0 && value.is_tensor() ? extent(index.operand(term, 1)) : std::nullopt;
         return batch && batch->value > 1 ? batch : std::nullopt;
     }
-    if (linked_->api(term) != nullptr && linked_->targets_of(term).empty()) return extent_of_call(term, axis);
+    if (value.instance_of() && !value.is(ValueKind::Module)) return axis == 0 ? length_of_object(term) : Size();
+    const library::Api* const row = linked_->targets_of(term).empty() ? linked_->api(term) : nullptr;
+    if (row != nullptr && row->result != Result::Lookup) return extent_of_call(term, axis);
+    // Some rows of a table, as in `dataset.select(range(100))`.
+    if (own.kind == TermKind::Method && own.name == "select" && axis == 0) return extent(index.operand(term, 1));
     const Size found = over_sources(term, true, [&](TermRef source) { return extent(source, axis); });
     // A list that starts empty is filled somewhere.
     return found && (found->value > 0 || own.kind == TermKind::Bind) ? found : std::nullopt;
+}
+
+/// What its class's `__len__` returns.
+Size Sizes::length_of_object(TermRef term) {
+    const facts::FunctionRef length =
+        linked_->classes.method(linked_->value(term).instance_of(), ir::Symbol("__len__"));
+    const facts::SlotId result = length ? linked_->slots.find(facts::SlotKind::Result, length.index) : facts::SlotId();
+    const TermRef maker = sources_->maker_of(term);
+    // A subset has the value of the whole.
+    if (maker && sources_->operation(maker) == "Subset") return extent(sources_->operand(maker, 1));
+    return result && linked_->slots[result].writers.size() == 1 ? number(linked_->slots[result].writers[0].term)
+                                                                : Size();
 }
 
 Size Sizes::elements_of_sample(TermRef dataset) {

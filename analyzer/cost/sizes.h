@@ -10,7 +10,8 @@ namespace gpucheck::cost {
 using Size = std::optional<Count>;
 
 /// Works numbers and lengths out from constants, defaults and callers' arguments. Of several it gives the largest, and
-/// nothing if one of them is unknown. One object answers one question, within a budget.
+/// nothing if one of them is unknown. A number that comes from settings out of sight is guessed from the code's own
+/// defaults, and its basis is Typical. One object answers one question, within a budget.
 class Sizes {
 public:
     explicit Sizes(const Sources& sources) : sources_(&sources), linked_(&sources.linked()) {}
@@ -27,6 +28,8 @@ public:
 private:
     template <typename Measure>
     Size over_sources(TermRef term, bool largest, Measure measure);
+    Size shown_number(TermRef term, bool largest);
+    Size length_of_object(TermRef term);
     Size arithmetic(TermRef term, bool largest);
     Size span(TermRef start, TermRef stop, TermRef step);
     Size length_of_slice(TermRef slice, Size whole);
@@ -37,7 +40,7 @@ private:
 
     const Sources* sources_;
     const facts::Linked* linked_;
-    int budget_ = 120;
+    int budget_ = 160;
 };
 
 }  // namespace gpucheck::cost

@@ -23,6 +23,19 @@ public:
     /// Whether a user chooses the value: it is a command-line option.
     bool is_option(TermRef term) const;
 
+    /// What a call calls: its callee, the attribute that `self.layers(x)` reads, or else a method's receiver.
+    const facts::Value& callee(TermRef call) const;
+    /// The one library call whose result a term is, if there is one.
+    TermRef maker_of(TermRef term) const;
+    TermRef maker_of_callee(TermRef call) const;
+
+    /// The value that code falls back on where settings lack one: `8` in `config.get("heads", 8)`, in `heads or 8`,
+    /// and for a parameter `heads=8`.
+    TermRef default_of(TermRef term) const;
+    /// For `config.heads` or `config["heads"]`, the largest number that the program gives to a field, a key or a
+    /// keyword of that name. It is 0 if there is none.
+    double namesake(TermRef term) const;
+
     /// A library call's operand: a method's receiver is 0, and keywords have no position.
     TermRef operand(TermRef call, std::size_t position) const;
     TermRef keyword(TermRef call, std::string_view name) const;
@@ -32,12 +45,16 @@ public:
     std::string_view operation(TermRef call) const;
 
 private:
+    void note_named_numbers(const facts::Unit& unit);
+    /// The name that `object.get("name")`, `getattr(object, "name")` or `object["name"]` looks up.
+    ir::Symbol key_of(TermRef term) const;
     std::vector<TermRef> passed_to(TermRef parameter, TermRef call) const;
     std::vector<TermRef> written_out(TermRef term, int depth) const;
     std::vector<TermRef> written_parts(TermRef term, int depth) const;
 
     const facts::Linked* linked_;
-    std::vector<facts::SlotId> read_by_;  ///< For each term, the variable, attribute or option that it reads.
+    std::vector<facts::SlotId> read_by_;   ///< For each term, the variable, attribute or option that it reads.
+    ir::NumberMap<double> named_numbers_;  ///< By program and name.
 };
 
 }  // namespace gpucheck::cost

@@ -42,6 +42,67 @@ def test_counts(name, write, findings):
     assert found["estimate"]["text"].startswith(f"about {waits} waits per run; an estimated ")
 
 
+GUESSES = {
+    "the default of a look-up": 'load().get("rows", 900)',
+    "the default of an attribute": 'getattr(load(), "rows", 900)',
+    "an environment variable": 'int(os.environ.get("ROWS", "900"))',
+    "an alternative": "load() or 900",
+    "a field of that name": "load().width + 200",
+    "a key of that name": 'load()["model"]["width"] + 200',
+}
+
+
+@pytest.mark.parametrize("name", GUESSES)
+def test_a_default_stands_for_a_setting_out_of_sight(name, write, findings):
+    write("job.py", "import os\n" + READS.format(count=GUESSES[name], call="read(x)"))
+    (found,) = findings("--select", "GPU102")
+    assert found["estimate"]["text"].startswith("about 900 waits per run, if loops have typical lengths;")
+
+
+def test_a_dataset_gives_its_own_length(write, findings):
+    rows = (
+        "class Rows:\n    def __init__(self, n):\n        self.n = n\n    def __len__(self):\n        return self.n\n"
+    )
+    write("job.py", rows + READS.format(count="len(Rows(2500))", call="read(x)"))
+    (found,) = findings("--select", "GPU102")
+    assert found["estimate"]["text"].startswith("about 2,500 waits per run;")
+
+
+STACK = """import torch
+from torch import nn
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear({width}, {width})
+        self.attention = nn.MultiheadAttention({width}, 4)
+    def forward(self, x):
+        print(x.sum().item())
+        return self.layer(x)
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.Sequential(*[Block() for _ in range(10)])
+    def forward(self, x):
+        return self.blocks(x)
+
+net = Net().cuda()
+for step in range(5000):
+    net(torch.randn({batch}, {length}, {width}, device="cuda")).sum().backward()
+"""
+
+
+def test_a_wait_counts_once_for_each_block_and_less_beside_more_arithmetic(write, findings):
+    shares = []
+    for batch, length, width in ((4, 16, 64), (64, 16, 1024), (64, 512, 1024)):
+        write("job.py", STACK.format(batch=batch, length=length, width=width))
+        (found,) = findings("--select", "GPU301")
+        assert found["estimate"]["text"].startswith("about 10 waits per training step")
+        shares.append(found["estimate"]["share"])
+    assert shares[0] > 2 * shares[1] > 20 * shares[2]
+
+
 def test_a_test_of_the_counter_limits_a_loop(write, findings):
     loop = "for i, v in enumerate(x):\n        if i >= 800:\n            break\n        out.append(v.item())\n"
     write("job.py", f"import torch\ndef read(x: torch.Tensor, out):\n    {loop}")
