@@ -200,6 +200,8 @@ std::vector<Acquisition> repeated_acquisitions(const Facts& facts, Effect effect
 bool differs_each_time(const Facts& facts, const Acquisition& acquisition) {
     constexpr std::size_t most_sources = 32;
     const Node call = acquisition.call;
+    // A function that loads a model only to run it is given data.
+    if (facts.does(call, Effect::ReadBack)) return false;
     // Only the first argument says which thing is made. The rest are its options, or inputs to trace it with.
     const Node first = call.arguments()[call.arguments()[0].contains(receiver_of(facts, call)) ? 1 : 0];
     std::vector<Site> sources{{&facts, first || !facts.is_python() ? first : call.callee().object()}};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <string>
 
-#include "analyzer/facts/roles.h"
 #include "analyzer/link/fixpoint.h"
 #include "analyzer/link/likeness.h"
 #include "analyzer/link/linked.h"
@@ -32,6 +31,7 @@ void note_escapes(Linked& linked, const Unit& unit, TermRef ref, const Term& ter
             FunctionFacts& function = linked.functions[callable.index];
             function.escapes = true;
             function.is_entry = function.is_entry || is_called_back;
+            if (is_called_back && row->tags.has(Tag::Route)) function.own |= Context::Request;
             if (collates) function.own |= Context::Dataset;
         }
     }
@@ -45,9 +45,7 @@ void read_decorators(Linked& linked, FunctionRef ref) {
         const library::Api* const row =
             applied.is(ValueKind::Api) ? library::find(applied.text) : linked.api(unit.ref(decorator));
         const Tags tags = row != nullptr ? row->tags : Tags();
-        // A project may wrap the standard ones.
-        const bool memoizes = row == nullptr && roles_of(unit.term(decorator).name).has(Role::Cache);
-        facts.is_cached = facts.is_cached || tags.has(Tag::Cached) || memoizes;
+        facts.is_cached = facts.is_cached || tags.has(Tag::Cached) || memoizes(linked, unit.ref(decorator));
         facts.is_kernel = facts.is_kernel || tags.has(Tag::Jit);
         if (tags.has(Tag::Route)) facts.own |= Context::Request;
         if (row == nullptr && unit.term(decorator).name != "staticmethod") facts.escapes = true;

@@ -1,6 +1,9 @@
 #include "analyzer/link/likeness.h"
 
 #include <algorithm>
+#include <vector>
+
+#include "analyzer/facts/roles.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -45,6 +48,40 @@ Tags likeness_of(const Linked& linked, FunctionRef function) {
         return is_softmax(linked, computation_of(linked, linked.index.operand(writer.term, 0)));
     };
     return std::ranges::all_of(linked.slots[slot].writers, returns_softmax) ? Tag::Softmax : Tags();
+}
+
+bool memoizes(const Linked& linked, TermRef decorator) {
+    const Index& index = linked.index;
+    const Value& applied = linked.value(decorator);
+    FunctionRef outer = applied.is(ValueKind::Function) ? FunctionRef(applied.definition) : FunctionRef();
+    if (!linked.targets_of(decorator).empty()) outer = linked.targets_of(decorator)[0];
+    // One that cannot be seen is taken at its word.
+    if (!outer) return linked.api(decorator) == nullptr && roles_of(index[decorator].name).has(Role::Cache);
+    const Unit& unit = index.unit(outer);
+    // The wrapper calls the function that it has captured.
+    const auto is_result = [&](TermRef kept) {
+        while (kept && index[kept].kind == TermKind::Bind) kept = index.operand(kept, 0);
+        const TermRef callee = kept && index[kept].kind == TermKind::Call ? index.operand(kept, 0) : TermRef();
+        return callee && index[callee].kind == TermKind::Variable && index[callee].detail != 0 &&
+               index[callee].detail != FunctionId::none;
+    };
+    std::vector<FunctionRef> bodies{outer};
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
+    for (std::size_t at = 0; at < bodies.size(); ++at) {
+        const Function& body = index[bodies[at]];
+        for (TermId id = body.begin; id < body.end; ++id.index) {
+            const Term& term = unit.term(id);
+            const Value& value = linked.value(unit.ref(id));
+            const library::Api* const row =
+                value.is(ValueKind::Api) ? library::find(value.text) : linked.api(unit.ref(id));
+            const bool keeps = term.kind == TermKind::Store || term.kind == TermKind::SetVariable ||
+                               term.kind == TermKind::SetAttribute;
+            if (row != nullptr && row->tags.has(Tag::Cached)) return true;
+            if (keeps && at > 0 && is_result(unit.ref(unit.operands(term).back()))) return true;
+            if (term.kind == TermKind::Function) bodies.push_back(unit.ref(FunctionId(term.detail)));
+        }
+    }
+    return false;
 }
 
 }  // namespace gpucheck::facts

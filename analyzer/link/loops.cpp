@@ -232,11 +232,14 @@ bool is_rare(const Linked& linked, RegionRef ref) {
 
 void classify_loops(Linked& linked) {
     const Index& index = linked.index;
+    const ir::Symbol requires_grad("Tensor.requires_grad_");
     for (RegionRef ref(0); ref.index < linked.regions.size(); ++ref.index)
         linked.regions[ref.index].rare = is_rare(linked, ref);
     for (const Unit& unit : index.units) {
+        RegionId tracks_input;
         for (TermId id(0); id.index < unit.summary->terms.size(); ++id.index) {
             const TermFacts& term = linked.terms[unit.ref(id).index];
+            if (term.api == requires_grad && !term.value.has(Trait::Parameter)) tracks_input = unit.term(id).region;
             if (makes_optimizer_or_network(linked, unit.ref(id)))
                 linked.regions[unit.ref(unit.term(id).region).index].starts_run = true;
             // `autograd.grad` gives a derivative, which is no step of training.
@@ -244,6 +247,8 @@ void classify_loops(Linked& linked) {
                 continue;
             // An epoch may clear the gradients before its steps, so that counts only where no step is seen.
             RegionFacts& region = linked.regions[unit.ref(unit.term(id).region).index];
+            // Attribution and attacks differentiate for an input.
+            if (tracks_input == unit.term(id).region && !region.effects.has(Effect::Step)) continue;
             if (!term.effects.has(Effect::ZeroGrad) || !region.effects.has({Effect::Step, Effect::Backward}))
                 region.steps_optimizer = true;
         }

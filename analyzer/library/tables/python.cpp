@@ -71,9 +71,17 @@ std::span<const Api> python_table() {
         {"String", "*", R::String},
         {"asyncio", "to_thread", R::Applied},
         {"fastapi.concurrency starlette.concurrency", "run_in_threadpool", R::Applied},
+        {"concurrent.futures", "ThreadPoolExecutor", R::Object, {}, {}, {}, {}, "Executor"},
+        {"asyncio", "get_event_loop get_running_loop", R::Object, {}, {}, {}, {}, "Executor"},
+        {"fastapi", "BackgroundTasks", R::Object, {}, {}, {}, {}, "Executor"},
+        {"Executor", "submit run_in_executor add_task", R::Applied},
+        {"Executor", "map", R::Mapped},
         {"functools", "partial", R::Partial},
         {"functools", "lru_cache cache cached_property", R::Unknown, {}, T::Cached},
         {"streamlit", "cache_resource cache_data", R::Unknown, {}, T::Cached},
+        {"cachetools cachetools.func", "cached cachedmethod lru_cache ttl_cache", R::Unknown, {}, T::Cached},
+        {"async_lru", "alru_cache", R::Unknown, {}, T::Cached},
+        {"streamlit", "cache experimental_singleton", R::Unknown, {}, T::Cached},
         {"functools", "wraps"},
         {"contextlib dataclasses typing abc os.path", "*"},
         {"random", "sample choices", R::Sequence, E::Random},
@@ -133,7 +141,9 @@ std::span<const Api> python_table() {
         {"?", "route", R::Unknown, {}, T::Route},
         {"rest_framework.decorators", "api_view", R::Unknown, {}, T::Route},
         {"http.server.BaseHTTPRequestHandler", "do_GET do_POST", R::Unknown, {}, T::Hook},
-        {"gradio", "Interface ChatInterface", R::Unknown, {}, T::Callback},
+        {"gradio", "Interface ChatInterface", R::Unknown, {}, {T::Callback, T::Route}},
+        {"gradio", "Button Textbox Image Audio Video File Slider", R::Object, {}, {}, {}, {}, "Component"},
+        {"Component", "click submit change upload stream release", R::Unknown, {}, {T::Callback, T::Route}},
     });
     return rows;
 }

@@ -42,6 +42,7 @@ std::span<const Api> torch_math_table() {
         {"torch", "searchsorted bucketize", R::Tensor, {}, T::Detach, DType::Int64},
         {"torch Tensor", "matmul mm bmm mv dot vdot inner addmm baddbmm", R::Tensor, {}, T::Product},
         {"torch", "einsum tensordot", R::Tensor, {}, T::Product},
+        {"torch.nn.utils.rnn", "pad_sequence", R::Tensor, {}, {T::Join, T::Stack}},
         {"torch", "cat concat concatenate hstack vstack dstack column_stack row_stack", R::Tensor, {}, T::Join},
         {"torch", "stack", R::Tensor, {}, {T::Join, T::Stack}},
         {"torch Tensor torch.nn.functional", "softmax", R::Tensor, {}, T::Softmax},

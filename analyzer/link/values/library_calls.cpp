@@ -325,12 +325,18 @@ Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arg
     case Result::Mapped:
     case Result::Applied: {
         const bool maps = row.result == Result::Mapped;
-        Arguments passed = maps ? Arguments{.positional = {{{}, element(arguments[1])}}} : arguments;
-        if (!maps && !passed.positional.empty()) passed.positional.erase(passed.positional.begin());
-        const Value result = call(first, passed, {});
+        // An executor's method has its receiver, and perhaps more, before the function.
+        const auto is_function = [](const Argument& given) { return given.value.is(ValueKind::Function); };
+        const auto function = row.owners == "Executor" ? std::ranges::find_if(arguments.positional, is_function)
+                                                       : arguments.positional.begin();
+        if (function == arguments.positional.end()) return {};
+        Arguments passed = maps ? Arguments() : arguments;
+        passed.positional.assign(function + 1, arguments.positional.end());
+        for (Argument& given : passed.positional) given = maps ? Argument{{}, element(given.value)} : given;
+        const Value result = call(function->value, passed, {});
         current().api = name;
         current().effects |= Effect::Unknown;
-        return maps ? store_.list_of(result) : result;
+        return maps ? store_.list_of(result) : row.owners == "Executor" ? Value() : result;
     }
     case Result::First: return first_result(row, arguments);
     case Result::Encoded: {
