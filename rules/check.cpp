@@ -19,6 +19,11 @@ Draft& Draft::saves_share(double share, Node inside) {
     return *this;
 }
 
+Draft& Draft::frees(double bytes) {
+    freed_bytes += bytes;
+    return *this;
+}
+
 Draft& Draft::lower(std::string reason) {
     if (lowered.empty()) lowered = std::move(reason);
     return *this;
@@ -39,6 +44,7 @@ Draft& Draft::because(Node cause, std::string text) {
 }
 
 Draft& Draft::because_hot(Node hot) {
+    rests_on_heat = true;
     for (facts::Cause& cause : facts->why_hot(hot ? hot : node)) because(cause.location, std::move(cause.text));
     return *this;
 }

@@ -44,7 +44,9 @@ struct Draft {
     Node node;
     Node replaced;
     bool wants_fix = true;
+    bool rests_on_heat = false;
     std::vector<Saving> savings;
+    double freed_bytes = 0;
     std::string lowered;
     std::string dropped;
 
@@ -55,6 +57,8 @@ struct Draft {
     Draft& saves(const cost::Work& work, Node each = {});
     /// The remedy saves this part, from 0 to 1, of each step that holds a node: by default the reported one.
     Draft& saves_share(double share, Node inside = {});
+    /// The remedy also frees this much of the GPU's memory, which may be reason enough for a warning.
+    Draft& frees(double bytes);
     /// A name or another guess speaks against the finding, so it is one level lower, however many do. The reason is
     /// printed: "`debug_dump` is named as debugging code".
     Draft& lower(std::string reason);

@@ -34,6 +34,7 @@ constexpr double slight_seconds_per_step = 3e-4;
 constexpr double least_share_of_run = 0.01;
 constexpr double least_seconds = 0.1;
 constexpr double brief_seconds = 0.5;
+constexpr double notable_bytes = 2e8;
 constexpr double few_iterations = 8;
 constexpr double few_operations = 64;
 constexpr double few_passes = 24;
@@ -67,8 +68,9 @@ bool seems_short(const Draft& draft, const Waste& waste) {
 /// Whether a loop's own waste is reason enough. What it is set against is a product of guesses, and may be far less.
 bool is_wasteful_loop(const Draft& draft, const Waste& waste) {
     const cost::Count trips = cost::trips(*draft.facts, draft.replaced);
-    if (!draft.replaced || 2 * draft.savings[0].work.seconds() < cost::work(*draft.facts, draft.replaced).seconds())
-        return false;
+    // A call may stand for the loop in its helper.
+    const Node loop = draft.replaced || waste.per_step.passes < many_passes ? draft.replaced : draft.savings[0].node;
+    if (!loop || 2 * draft.savings[0].work.seconds() < cost::work(*draft.facts, loop).seconds()) return false;
     if (waste.per_step.seconds() >= notable_seconds_per_step &&
         waste.per_run.seconds() >= (waste.repeats ? 1 : notable_seconds))
         return true;
@@ -129,7 +131,7 @@ std::optional<std::string> doubt_from_names(const Draft& draft) {
         cost::trips(facts, draft.replaced).is_known() && cost::work(facts, draft.replaced).passes > 0;
     if (draft.replaced && facts.loop(draft.replaced).evidence == Evidence::Named && !is_counted)
         return "its names suggest that it does not run over single items";
-    if (facts.is_hot(draft.node) && facts.heat_evidence(draft.node) == Evidence::Named && draft.savings.empty() &&
+    if (draft.rests_on_heat && facts.heat_evidence(draft.node) == Evidence::Named && draft.savings.empty() &&
         (!cost::is_in_step(facts, draft.node) || cost::runs_per_step(facts, draft.node).value < notable_share))
         return "its names suggest that it seldom runs";
     if (facts.heat_evidence(draft.node) == Evidence::Named && facts.always(draft.node, facts::Context::Request))
@@ -171,6 +173,7 @@ void judge(Draft& draft) {
         unreached = {facts.locate(function.header()), "nothing launches this kernel"};
     if (!draft.savings.empty()) {
         finding.level = level_by_waste(draft, waste);
+        if (draft.freed_bytes >= notable_bytes) finding.level = std::max(finding.level, Level::Warning);
         finding.estimate = {.seconds = waste.per_run.seconds(), .share = waste.of_step};
         if (cost::runs(facts, draft.savings[0].node).value > 0) finding.estimate.text = describe(draft, waste);
     }

@@ -46,7 +46,8 @@ Waste waste_of(const Draft& draft) {
         // A loader or a trainer is made in cold code, and its share is of steps that may be run out of sight.
         constexpr cost::Work typical_run{.host = 60, .basis = cost::Basis::Typical};
         cost::Work whole = cost::step(facts, saving.node);
-        if (saving.share > 0 && !cost::is_in_step(facts, saving.node) && whole.seconds() < typical_run.seconds()) {
+        if (saving.share > 0 && !cost::is_in_step(facts, saving.node) && whole.seconds() < typical_run.seconds() &&
+            (whole.basis == cost::Basis::Typical || whole.passes == 0)) {
             whole = typical_run;
             is_of_typical_run = true;
         }
@@ -79,6 +80,7 @@ std::string describe(const Draft& draft, const Waste& waste) {
     text += fmt::format(" of {} {}", step == "run" ? "the" : "each", step);
     if (waste.per_run.basis != cost::Basis::Typical)
         text += fmt::format(" ({} in all)", duration(waste.per_run.seconds()));
+    if (draft.freed_bytes >= 1e7) text += fmt::format(", and {} MB of memory", rounded(draft.freed_bytes / 1e6));
     return text;
 }
 

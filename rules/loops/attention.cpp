@@ -1,7 +1,10 @@
 #include "rules/loops/attention.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <vector>
 
+#include "analyzer/facts/control.h"
 #include "rules/loops/item_loop.h"
 
 namespace gpucheck::rules {
@@ -72,17 +75,41 @@ bool may_be_dropout(const Facts& facts, Node call) {
     return row->tags.has(Tag::Dropout) || (row->result == library::Result::Module && row->tags.empty());
 }
 
+/// Whether a value is one item of a returned tuple, and there are callers, and none of them looks at that item.
+bool is_returned_in_vain(const Facts& facts, Node item, unsigned depth = 4) {
+    const Node tuple = item.parent();
+    if (depth == 0 || !tuple.is(Kind::Collection, Op::Tuple) || !tuple.parent().is(Kind::Jump, Op::Return))
+        return false;
+    const auto position = std::ranges::count_if(tuple.children(), [&](Node other) { return other.precedes(item); });
+    const auto drops_it = [&](const facts::Site& call) {
+        const Node user = call.node.parent();
+        if (user.is(Kind::Index)) return user.indices()[0].integer() == 0 && position > 0;
+        const Node names = user.is(Kind::Assign, Op::None) ? user.target() : Node();
+        if (!names.is(Kind::Collection) || names.children().size() != tuple.children().size()) return false;
+        const Node name = names.child(static_cast<std::size_t>(position));
+        return name.is(Kind::Name) && std::ranges::all_of(call.facts->uses(name), [&](Node use) {
+                   return is_returned_in_vain(*call.facts, use, depth - 1);
+               });
+    };
+    const std::vector<facts::Site> calls = facts::call_sites(facts, item);
+    return !calls.empty() && calls.size() == facts.callers(item).size() && std::ranges::all_of(calls, drops_it);
+}
+
 /// Walks on through dropout and casts. Any other use of the weights means that they are needed.
-Node output_after(const Facts& facts, Node node, unsigned& steps) {
+Node output_after(const Facts& facts, Node node, unsigned& steps, Node& returned) {
     const Node user = node.parent().is(Kind::Member) ? node.parent().parent() : node.parent();
     if (++steps > max_steps) return {};
     if (is_product(facts, user)) return user;
     if (user.is(Kind::Call) && (may_be_dropout(facts, user) || is_cast(facts, user)))
-        return output_after(facts, user, steps);
+        return output_after(facts, user, steps, returned);
     if (!user.is(Kind::Assign, Op::None) || !user.target().is(Kind::Name)) return {};
     Node found;
     for (const Node use : facts.uses(user.target())) {
-        const Node after = output_after(facts, use, steps);
+        if (is_returned_in_vain(facts, use)) {
+            returned = use;
+            continue;
+        }
+        const Node after = output_after(facts, use, steps, returned);
         if (!after || (found && after != found)) return {};
         found = after;
     }
@@ -95,7 +122,8 @@ std::optional<Attention> attention_at(const Facts& facts, Node softmax) {
     if (!facts.acts_as(softmax, Tag::Softmax) || !facts.value(softmax).is_tensor()) return std::nullopt;
     unsigned steps = 0;
     const Node scores = facts.targets(softmax).empty() ? facts.operand(softmax, 0) : softmax.positional(0);
-    const Attention found{scores_behind(facts, scores, steps), softmax, output_after(facts, softmax, steps)};
+    Attention found{.scores = scores_behind(facts, scores, steps), .softmax = softmax};
+    if (found.scores) found.output = output_after(facts, softmax, steps, found.returned);
     return found.scores && found.output ? std::optional(found) : std::nullopt;
 }
 

@@ -11,7 +11,8 @@ namespace gpucheck::rules {
 struct Attention {
     Node scores;  ///< The product of queries and keys.
     Node softmax;
-    Node output;  ///< The product with the values.
+    Node output;    ///< The product with the values.
+    Node returned;  ///< Where the weights are also returned, to callers that all drop them.
 };
 
 /// Nothing unless the weights go into one product and nowhere else.

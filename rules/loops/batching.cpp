@@ -79,7 +79,10 @@ private:
     bool has_one_result() const {
         const auto fills = [](const Access& access) { return facts::is_target(access.node); };
         const auto sums = [&](Node node) { return facts_->on_device(facts::addend(node)) && !varies(node.target()); };
-        return std::ranges::any_of(items_->accesses(), fills) || is_gathered_by(Tag::Stack) || in_body(sums);
+        // Rows of one tensor are padded already.
+        const bool joins_rows = !items_->accesses().empty() && is_gathered_by(Tag::Join);
+        return std::ranges::any_of(items_->accesses(), fills) || is_gathered_by(Tag::Stack) || joins_rows ||
+               in_body(sums);
     }
 
     /// `zeros(lengths[i])` or `interpolate(x, size=sizes[i])`

@@ -81,7 +81,7 @@ bool is_read_as_row(const Facts& facts, Node node) {
     return has_use(facts, node, [&](Node user, Node value) {
         if (user.is(Kind::Index) || user.iterable() == value || user.is(Kind::Binary, Op::MatMul))
             return Verdict::Found;
-        if (user.is(Kind::Binary)) return Verdict::GoOn;
+        if (user.is(Kind::Binary) || facts.is(user, Tag::Detach)) return Verdict::GoOn;
         if (user.is(Kind::Call))
             return found_if(
                 !facts.is(user, {Tag::Elementwise, Tag::Scalar, Tag::Append, Tag::Formats, Tag::Iterates}) &&
@@ -163,8 +163,7 @@ cost::Work saved_by_batching(const Facts& facts, Node loop) {
     const auto has_history = [&](Node node) {
         return facts.does(node, Effect::Launch) && facts.value(node).has(Trait::Grad);
     };
-    if (facts.step_effects(loop).has(Effect::Backward) && !facts.effects(loop).has(Effect::Backward) &&
-        !facts.always(loop, Context::NoGrad) && facts.sometimes(loop, Context::Forward) &&
+    if (cost::is_trained(facts, loop) && !facts.effects(loop).has(Effect::Backward) &&
         std::ranges::any_of(loop.body().subtree(), has_history))
         work.launches *= 3;
     // A network's batches have to fit in memory.
@@ -228,7 +227,10 @@ bool ItemLoop::picks_one(Node index) const {
     const bool is_key = key.is(ValueKind::Unknown) && passes_.is_variable(index) && facts::is_target(element) &&
                         facts_->value(element.object()).rank == 1 &&
                         !facts_->value(element.statement().value()).is_numeric_array();
-    return (is_number && passes_.varies(index)) || is_unpacked || is_key;
+    // `int(counts[i])`, where the loop takes `i` from a tensor of unknown rank.
+    const bool is_position = key.is_tensor() && key.rank < 0 && !key.may_be_mask() && index.is(Kind::Name) &&
+                             iterated_tensor(index) && is_read_as_number(*facts_, element);
+    return (is_number && passes_.varies(index)) || is_unpacked || is_key || is_position;
 }
 
 Access ItemLoop::describe(Node node, Node tensor, std::size_t indices) const {
@@ -263,6 +265,10 @@ std::optional<Access> ItemLoop::access(Node node) const {
                      key.is(ValueKind::Nothing);
         }
     }
+    // `int(box[0])`, in a loop over the rows of `boxes`.
+    if (const Node rows =
+            !picked && !sliced && tensor != node && tensor.is(Kind::Name) ? iterated_tensor(tensor) : Node())
+        return is_read_as_number(*facts_, node) ? std::optional(Access{node, rows, true, true}) : std::nullopt;
     // A network's output, or a value of doubtful kind, may be a tuple of tensors.
     const Node store =
         node.parent().is(Kind::Assign) && node.parent().value() == node ? node.parent().target() : Node();
@@ -299,7 +305,8 @@ bool ItemLoop::feeds_itself() const {
         if (!facts::is_target(written.node) || (!made.empty() && std::ranges::all_of(made, is_fresh))) return false;
         return std::ranges::any_of(passes_.loop().body().subtree(), [&](Node other) {
             const bool about_shape = other.parent().is(Kind::Member) && !facts_->value(other.parent()).is_tensor() &&
-                                     !facts_->value(other.parent().parent()).is_tensor();
+                                     (other.parent().parent().callee() != other.parent() ||
+                                      !facts_->value(other.parent().parent()).is_tensor());
             if (about_shape || !ir::same_code(other, written.tensor)) return false;
             return other.parent().object() != other ||
                    (!facts::is_target(other.parent()) &&

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analyzer/cost/passes.h"
 #include "fixers/loops/fused_attention.h"
 #include "rules/check.h"
 #include "rules/loops/attention.h"
@@ -36,10 +37,27 @@ bool has_one_query(const Facts& facts, Node scores) {
     return is_shaped_so || (axis && *axis != 0) || std::ranges::any_of(made.subtree(), takes_first);
 }
 
+/// The fused call saves the launches between the two products, their passes over the matrix of weights, and the copies
+/// of that matrix which training keeps for the backward pass.
+void state_savings(Draft& draft, Node scores) {
+    constexpr double launches = 7;  // With the copies that the products make of their transposed operands.
+    constexpr double seconds_per_score = 16e-12;
+    constexpr double kept_bytes_per_score = 8;
+    constexpr double head_width = 64;
+    const Facts& facts = *draft.facts;
+    const cost::Pass pass = cost::pass_of(facts, scores);
+    // Where a module stands for one head, the network has one for each.
+    const double heads = facts.value(scores).rank == 3 ? 1 : std::max(pass.width / head_width, 4.0);
+    const double count = pass.samples.value * heads * pass.positions.value * pass.positions.value;
+    const double passes = cost::is_trained(facts, scores) ? 3 : 1;
+    draft.saves(cost::Work{.launches = launches, .device = count * seconds_per_score} * passes);
+    if (facts.program().effects.has(Effect::Backward) && !facts.always(scores, Context::NoGrad))
+        draft.frees(count * kept_bytes_per_score * std::max(pass.attentions, 1.0));
+}
+
 }  // namespace
 
 void check_manual_attention(const Facts& facts, Report& report) {
-    constexpr double typical_share = 0.15;  // Of a transformer's step.
     if (facts.settings().targets_before({2, 0})) return;
     for (const Node call : facts.all(Kind::Call)) {
         const auto attention = attention_at(facts, call);
@@ -52,13 +70,17 @@ void check_manual_attention(const Facts& facts, Report& report) {
         // The fused kernels normalise over the last axis.
         const Node axis = facts.argument(call, "dim");
         if (axis.integer() && (*axis.integer() == 0 || *axis.integer() < -1)) continue;
-        report
-            .add(call, "Attention is written out, so the whole matrix of weights is stored",
-                 "Use `torch.nn.functional.scaled_dot_product_attention`")
-            .saves_share(typical_share)
-            .because(attention->scores, "the scores are computed here")
-            .because(attention->output, "the weights are used only here")
-            .fix([&] { return fixers::fuse_attention(facts, attention->scores, call); });
+        Draft& draft = report
+                           .add(call, "Attention is written out, so the whole matrix of weights is stored",
+                                "Use `torch.nn.functional.scaled_dot_product_attention`")
+                           .because(attention->scores, "the scores are computed here")
+                           .because(attention->output, "the weights are used only here");
+        state_savings(draft, attention->scores);
+        if (attention->returned) {
+            draft.because(attention->returned, "they are returned too, but every caller drops them");
+        } else {
+            draft.fix([&] { return fixers::fuse_attention(facts, attention->scores, call); });
+        }
     }
 }
 

@@ -205,7 +205,7 @@ bool holds_item_loop(const Facts& facts, Node loop, Node call) {
     const Node inner = call.enclosing(Kind::Loop);
     const bool generates_inside = inner != loop && loop.body().children().size() > 1 &&
                                   facts.effects(call).has(Effect::Generate) && fills_a_batch(facts, inner);
-    return generates_inside || calls_item_loop(facts, call, 2);
+    return generates_inside || calls_item_loop(facts, call, 3);
 }
 
 }  // namespace gpucheck::rules

@@ -8,6 +8,7 @@
 #include "analyzer/facts/roles.h"
 #include "fixers/loops/rewrite_loop.h"
 #include "rules/check.h"
+#include "rules/loops/batches_of_one.h"
 #include "rules/loops/batching.h"
 #include "rules/loops/item_loop.h"
 #include "rules/loops/network_loop.h"
@@ -21,7 +22,14 @@ Node operation_per_row(const Facts& facts, const ItemLoop& items) {
     const auto is_row = [&](Node node) {
         return std::ranges::find(items.accesses(), node, &Access::node) != items.accesses().end();
     };
-    if (items.accesses().empty() || items.is_stepping()) return {};
+    // `owners == i` picks the part of row `i` too.
+    const auto picks_row = [&](Node node) {
+        return node.is(Kind::Binary, Op::Equal) && facts.on_device(node) && items.passes().is_variable(node.right());
+    };
+    const Node loop = items.passes().loop();
+    const bool has_rows =
+        !items.accesses().empty() || (facts.loop_kind(loop) == LoopKind::Items && first_in(loop, picks_row));
+    if (!has_rows || items.is_stepping()) return {};
     // A pass that only saves or shows its row has to be a pass.
     const bool delivers = facts.effects(items.passes().loop().body()).has({Effect::Output, Effect::HostOnly});
     return first_in(items.passes().loop(), [&](Node node) {
@@ -84,6 +92,7 @@ Node unknown_stacked(const Facts& facts, const ItemLoop& items) {
 }  // namespace
 
 void check_per_item_dispatch(const Facts& facts, Report& report) {
+    report_batches_of_one(facts, report);
     for (const Node loop : facts.all(Kind::Loop)) {
         const auto items = ItemLoop::of_networks(facts, loop);
         if (!items) continue;

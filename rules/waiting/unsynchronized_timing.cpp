@@ -15,6 +15,8 @@ using facts::Timer;
 
 /// The queue holds about this many launches, so the host cannot run further ahead.
 constexpr double queue_depth = 1000;
+/// To leave out the last of so many changes a time by 1%.
+constexpr double many_iterations = 100;
 
 /// The last launch that nothing waits for before the clock stops.
 const Event* work_in_flight(const Timer& timer) {
@@ -49,6 +51,13 @@ bool is_whole_run(const Event& event) {
     const cost::Count trips = cost::trips(*facts, loop);
     if (facts->effects(loop).has({Effect::Wait, Effect::ReadBack, Effect::Download}) ||
         (trips.is_known() && trips.value > queue_depth))
+        return true;
+    // A blocking upload waits for the iteration before it.
+    const auto waits_to_upload = [facts = facts](Node call) {
+        return facts->is_python() && facts->does(call, Effect::Upload) && !call.keyword("non_blocking");
+    };
+    if (trips.is_known() && trips.value >= many_iterations &&
+        std::ranges::any_of(loop.body().subtree(), waits_to_upload))
         return true;
     return kind == LoopKind::Rounds || (kind == LoopKind::Batches && !facts::is_benchmark_loop(*facts, loop));
 }

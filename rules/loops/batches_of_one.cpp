@@ -1,0 +1,59 @@
+#include "rules/loops/batches_of_one.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analyzer/facts/arguments.h"
+
+namespace gpucheck::rules {
+namespace {
+
+bool is_one(Node argument) { return facts::passed_value(argument).integer() == 1; }
+
+/// The loop `for start in range(0, len(items), size)` that runs a network, for a parameter `size`.
+Node loop_strided_by(const Facts& facts, Node parameter) {
+    for (const Node use : facts.uses(parameter)) {
+        const Node range = use.parent();
+        const Node loop = use.enclosing(Kind::Loop);
+        if (range.positional(2) == use && facts.value(range).is(ValueKind::Range) && loop.iterable().contains(range) &&
+            facts.effects(loop.body()).has(Effect::RunsModel))
+            return loop;
+    }
+    return {};
+}
+
+void check_call(const Facts& facts, Node call, Report& report) {
+    const facts::Effects effects = facts.effects(call);
+    // In training, the size of a batch changes the result.
+    if (!effects.has(Effect::RunsModel) || effects.has({Effect::Backward, Effect::Step, Effect::Clock})) return;
+    const facts::Definition helper = facts.callee(call);
+    for (const Node parameter : helper.function.parameters()) {
+        const Node size = facts.argument(call, parameter.name().str());
+        const Node loop = size.integer() == 1 ? loop_strided_by(*helper.facts, parameter) : Node();
+        if (!loop) continue;
+        const cost::Count items = cost::trips(*helper.facts, loop);
+        if (items.at_most(1)) continue;
+        constexpr double batch = 16;
+        cost::Work work = cost::work(facts, call);
+        work.host = 0;
+        report
+            .add(call,
+                 fmt::format("With `{}=1`, {} runs its network once per item", parameter.name().str(),
+                             quote(call.callee())),
+                 "Pass the largest size that fits in memory")
+            .saves(work * cost::Count{1 - (1 / std::min(items.value, batch)), items.basis})
+            .because(helper.facts->locate(loop.header()), "this loop takes that many items at a time");
+    }
+}
+
+}  // namespace
+
+void report_batches_of_one(const Facts& facts, Report& report) {
+    for (const Node call : facts.all(Kind::Call)) {
+        if (std::ranges::any_of(call.arguments(), is_one) && !facts.targets(call).empty())
+            check_call(facts, call, report);
+    }
+}
+
+}  // namespace gpucheck::rules
