@@ -100,7 +100,8 @@ private:
     std::vector<FunctionRef> waiting_;
 };
 
-/// Whether a function, or one that leads to it, also trains.
+}  // namespace
+
 bool runs_with_training(const Linked& linked, FunctionRef start) {
     std::set<FunctionRef> seen{start};
     for (std::vector waiting{start}; !waiting.empty();) {
@@ -114,8 +115,6 @@ bool runs_with_training(const Linked& linked, FunctionRef start) {
     }
     return false;
 }
-
-}  // namespace
 
 std::int64_t weights_made_by(const Linked& linked, TermRef term) {
     const library::Api* const row = linked.value(term).is(ValueKind::Module) ? linked.api(term) : nullptr;

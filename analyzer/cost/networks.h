@@ -33,6 +33,9 @@ struct Network {
 /// Of the step that holds a node.
 Network network_run_by(const Facts& facts, ir::Node node);
 
+/// Whether a function, or one that leads to it, also trains.
+bool runs_with_training(const Linked& linked, FunctionRef start);
+
 /// Whether a call runs a network that is all the project's own, and that none of the program's casts can apply to.
 bool stays_float32(const Facts& facts, ir::Node call);
 

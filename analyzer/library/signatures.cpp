@@ -21,8 +21,10 @@ std::span<const Signature> signatures() {
         {"torch", "sum mean prod amax amin max min argmax argmin any all logsumexp", "input dim keepdim"},
         {"Tensor", "sum mean prod amax amin max min argmax argmin any all logsumexp", "dim keepdim"},
         {"torch torch.nn.functional", "softmax log_softmax", "input dim"},
-        {"torch", "cumsum cumprod unbind squeeze unsqueeze argsort sort", "input dim"},
-        {"Tensor", "softmax log_softmax cumsum cumprod unbind squeeze unsqueeze argsort sort size", "dim"},
+        {"torch", "cumsum cumprod unbind squeeze unsqueeze", "input dim"},
+        {"torch", "argsort sort", "input dim descending"},
+        {"Tensor", "softmax log_softmax cumsum cumprod unbind squeeze unsqueeze size", "dim"},
+        {"Tensor", "argsort sort", "dim descending"},
         {"torch", "norm", "input p dim keepdim"},
         {"Tensor", "norm", "p dim keepdim"},
         {"torch", "topk", "input k dim largest sorted"},
@@ -58,8 +60,6 @@ std::span<const Signature> signatures() {
         {"torch.utils.data", "DataLoader",
          "dataset batch_size shuffle sampler batch_sampler num_workers collate_fn pin_memory drop_last"},
         {"numba.cuda.shared numba.cuda.local", "array", "shape dtype"},
-        {"torch", "gather", "input dim index"},
-        {"Tensor", "gather", "dim index"},
         {"onnxruntime", "InferenceSession", "path_or_bytes sess_options providers"},
     });
     return rows;

@@ -275,11 +275,19 @@ bool may_be_asked_for(const Facts& facts, const Lineage& lineage, std::string_vi
     const auto is_same = [&](TermRef maker) {
         return std::ranges::any_of(lineage.makers, [&](const Site& own) { return own.facts->term(own.node) == maker; });
     };
+    // A network of the project's own is asked through its class's code, and through its parts.
+    std::set<ClassRef> own_classes;
+    for (const Site& maker : lineage.makers) {
+        if (const ClassRef type = maker.facts->value(maker.node).instance_of())
+            own_classes.insert(linked.classes.lineage(type).begin(), linked.classes.lineage(type).end());
+    }
+    const auto is_own = [&](ClassRef type) { return own_classes.contains(type); };
     return std::ranges::any_of(objects, [&](TermRef object) {
         const facts::Value& value = linked.value(object);
         if (value.instance_of() && value.choices == 0) {
-            return std::ranges::any_of(linked.classes.lineage(value.instance_of()),
-                                       [&](ClassRef type) { return outer.contains(type); });
+            const std::vector<ClassRef>& types = linked.classes.lineage(value.instance_of());
+            if (std::ranges::any_of(types, [&](ClassRef type) { return outer.contains(type); })) return true;
+            if (own_classes.empty()) return false;
         }
         if (value.is_tensor() && !value.has(facts::Trait::Uncertain)) return false;
         Tracer tracer(linked);
@@ -288,6 +296,7 @@ bool may_be_asked_for(const Facts& facts, const Lineage& lineage, std::string_vi
             return linked.api(maker) != nullptr && linked.api(maker)->result == Result::Container;
         };
         return !tracer.is_complete || std::ranges::any_of(tracer.makers, is_same) ||
+               std::ranges::any_of(tracer.holders, is_own) ||
                (!outer.empty() && std::ranges::any_of(tracer.makers, is_container));
     });
 }

@@ -5,6 +5,8 @@
 
 #include "analyzer/facts/control.h"
 #include "analyzer/flow/passes.h"
+#include "analyzer/library/models.h"
+#include "analyzer/library/words.h"
 #include "fixers/loops/foreach.h"
 #include "rules/check.h"
 #include "rules/loops/item_loop.h"
@@ -31,6 +33,17 @@ bool applies_in_turn(const facts::Passes& passes, Node statement) {
                                [&](Node read) { return ir::same_code(read, statement.target()); });
 }
 
+void report_collective(const Facts& facts, Node loop, Node call, Report& report) {
+    // Each has the latency of a few launches, on every rank.
+    constexpr cost::Work latency{.launches = 4};
+    if (facts::is_seen_to_be_rare(facts, call)) return;
+    report
+        .add(call, fmt::format("{} runs once per parameter, on every step", quote(call.callee())),
+             "Flatten the tensors into a few large buffers, and send those")
+        .saves(latency * cost::trips(facts, loop), loop)
+        .because_hot();
+}
+
 }  // namespace
 
 void check_per_parameter_loop(const Facts& facts, Report& report) {
@@ -45,6 +58,14 @@ void check_per_parameter_loop(const Facts& facts, Report& report) {
             continue;
         const facts::Passes passes(facts, loop);
         const ir::Nodes body = loop.body().subtree();
+        const auto is_collective = [&](Node node) {
+            return node.is(Kind::Call) && library::lists(library::collectives, facts.api_name(node)) &&
+                   passes.varies(node);
+        };
+        if (const auto sent = std::ranges::find_if(body, is_collective); sent != body.end()) {
+            report_collective(facts, loop, *sent, report);
+            continue;
+        }
         const auto work = std::ranges::find_if(body, [&](Node node) {
             const bool makes_state =
                 facts.api(node) != nullptr && facts.api(node)->result == library::Result::LikeTensor;

@@ -7,7 +7,9 @@
 #include "analyzer/cost/networks.h"
 #include "analyzer/facts/roles.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/models/training.h"
 #include "fixers/memory/no_grad.h"
+#include "fixers/models/options.h"
 #include "rules/check.h"
 #include "rules/transfers/transfer.h"
 
@@ -98,6 +100,19 @@ bool records_graph(const Facts& facts, Node call) {
            !facts.always(call, Context::NoGrad) && !facts.sometimes(call, Context::Forward);
 }
 
+/// A teacher or a target network, whose output the loss takes with its history.
+void check_differentiated(const Facts& facts, Node call, Report& report) {
+    const auto lineage = facts.is_python() ? models::differentiated_in_vain(facts, call) : std::nullopt;
+    if (!lineage || !models::is_own_and_needs_no_graph(facts, call)) return;
+    report
+        .add(call, fmt::format("`backward` goes through {}, for weights that no optimizer holds", quote(call)),
+             "Run it under `torch.no_grad()`, or freeze the network")
+        .saves(cost::work(facts, call) * 2)
+        .because(lineage->makers[0].location(), "the network is made here")
+        .because_hot()
+        .fix([&] { return fixers::freeze_weights(facts, call, *lineage); });
+}
+
 }  // namespace
 
 void check_missing_no_grad(const Facts& facts, Report& report) {
@@ -105,9 +120,11 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
     std::unique_ptr<Frozen> frozen;
     Node last;
     for (const Node call : facts.all(Kind::Call)) {
-        if (!records_graph(facts, call) || facts.sinks(call).has(Sink::Differentiated) ||
-            is_part_of_a_model(facts, call))
+        if (!records_graph(facts, call) || is_part_of_a_model(facts, call)) continue;
+        if (facts.sinks(call).has(Sink::Differentiated)) {
+            check_differentiated(facts, call, report);
             continue;
+        }
         if (last && last.function_or_root() == call.function_or_root() &&
             last.enclosing(Kind::Loop) == call.enclosing(Kind::Loop))
             continue;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "analyzer/flow/execution.h"
+#include "analyzer/models/lineage.h"
+
+// Whether running a network again would give what it gave before. These are questions for findings.
+namespace gpucheck::models {
+
+/// Whether running some code draws nothing at random, and leaves each network and its modes as they were.
+bool keeps_networks_the_same(const Facts& facts, const std::vector<ir::Node>& code);
+
+/// What stays the same from one iteration of a loop to the next, through the variables that its body assigns.
+class Invariants {
+public:
+    Invariants(const Facts& facts, ir::Node loop);
+
+    bool holds(ir::Node expression, unsigned depth = 0) const;
+
+private:
+    const Facts* facts_;
+    ir::Node loop_;
+    flow::Execution run_;
+};
+
+/// A call that runs a network, inside the functions that a call runs, and that depends on none of some of that call's
+/// arguments. Absent if there is none.
+Site pass_independent_of(const Facts& facts, ir::Node call, const std::vector<ir::Node>& arguments);
+
+/// Whether a call runs a network, itself or in the functions that it calls.
+bool leads_to_network(const Facts& facts, ir::Node call);
+
+}  // namespace gpucheck::models

@@ -1,0 +1,77 @@
+#include "analyzer/models/training.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <unordered_map>
+#include <utility>
+
+#include "analyzer/library/models.h"
+#include "analyzer/library/words.h"
+#include "analyzer/models/uses.h"
+
+namespace gpucheck::models {
+namespace {
+
+using facts::Effect;
+using facts::ValueKind;
+using ir::Kind;
+using ir::Node;
+
+/// `Adam([model.lm_head.weight])`
+bool optimizes_single_weights(const Facts& facts) {
+    const auto is_weight = [](Node node) {
+        return node.is(Kind::Member) && library::lists(library::single_weights, node.name().str());
+    };
+    const auto names_weight = [&](Node node) { return std::ranges::any_of(facts.resolve(node).subtree(), is_weight); };
+    return std::ranges::any_of(facts.all(Kind::Call), [&](Node call) {
+        const Node held = facts.value(call).is(ValueKind::Optimizer) ? call.arguments()[0] : Node();
+        return std::ranges::any_of(held.subtree(), [&](Node node) {
+            return is_weight(node) ||
+                   (node.is(Kind::Name) && !facts.resolve(node).is(Kind::Call) && names_weight(node));
+        });
+    });
+}
+
+/// By the first maker, since the question reads the whole program.
+struct Answers {
+    std::unordered_map<std::uint32_t, bool> is_unheld;
+};
+
+}  // namespace
+
+std::optional<Lineage> differentiated_in_vain(const Facts& facts, Node call) {
+    const facts::Effects effects = facts.program().effects;
+    if (!effects.has(Effect::Step) || effects.has(Effect::ManagesPrecision) || !runs_network(facts, call) ||
+        is_inference(facts, call) || !facts.sinks(call).has(facts::Sink::Differentiated) || !facts.is_hot(call))
+        return std::nullopt;
+    // A part of a network of the project's own is trained with the whole.
+    const bool is_own = !facts.targets(call).empty();
+    if (is_own && facts.sometimes(call, facts::Context::Forward)) return std::nullopt;
+    Lineage lineage = lineage_of_call(facts, call);
+    const auto is_module = [](const Site& maker) {
+        const facts::Value& made = maker.facts->value(maker.node);
+        return made.instance_of() && !made.has(facts::Trait::Loss);
+    };
+    if (is_own ? !lineage.is_complete || !std::ranges::all_of(lineage.makers, is_module)
+               : !lineage.is_all(facts::Tag::Pretrained))
+        return std::nullopt;
+    const Site& maker = lineage.makers[0];
+    const auto [answer, is_new] = facts.memo<Answers>().is_unheld.try_emplace(maker.facts->term(maker.node).index);
+    if (is_new) {
+        answer->second = !lineage.passes_through(library::adapter_wrappers) &&
+                         !lineage.may_be_given(library::quantization_keywords) &&
+                         !is_of_family(maker, library::frozen_classes) &&
+                         !may_be_asked_for(facts, lineage, library::weight_members) && !optimizes_single_weights(facts);
+    }
+    return answer->second ? std::optional(std::move(lineage)) : std::nullopt;
+}
+
+bool is_own_and_needs_no_graph(const Facts& facts, Node call) {
+    return !facts.targets(call).empty() && std::ranges::none_of(call.arguments(), [&](Node argument) {
+        const facts::Value& given =
+            facts.value(argument.is(Kind::Keyword) || argument.is(Kind::Splat) ? argument.value() : argument);
+        return facts.store().holds(given, facts::Trait::Grad) || given.has(facts::Trait::Assumed);
+    });
+}
+
+}  // namespace gpucheck::models

@@ -1,0 +1,109 @@
+#include "fixers/models/padding.h"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analyzer/flow/syntax.h"
+#include "analyzer/library/models.h"
+#include "analyzer/models/padding.h"
+#include "fixers/safety/models.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using facts::Facts;
+using facts::ValueKind;
+using ir::Kind;
+using ir::Node;
+
+Lines trimming_function(const std::string& name, const std::string& default_collator) {
+    return {
+        fmt::format("def {}(samples, collate={}):", name, default_collator),
+        "\t\"\"\"Makes a batch, without the last columns where they hold only padding.\"\"\"",
+        "\tbatch = collate(samples)",
+        "\tif not hasattr(batch, \"keys\") or \"attention_mask\" not in batch:",
+        "\t\treturn batch",
+        "\tmask = batch[\"attention_mask\"]",
+        "\tlast = max(mask.nonzero()[:, -1].tolist(), default=0)",
+        "\tlength = (last // 32 + 1) * 32  # Few different shapes, since each new one has a cost.",
+        "\tkeys = {key for key in batch if getattr(batch[key], \"shape\", None) == mask.shape}",
+        "\tif keys - {\"input_ids\", \"attention_mask\", \"token_type_ids\", \"labels\"}:",
+        "\t\treturn batch",
+        "\tif \"labels\" not in keys or (batch[\"labels\"][..., length:] == -100).all():",
+        "\t\tfor key in keys:",
+        "\t\t\tbatch[key] = batch[key][..., :length].contiguous()",
+        "\treturn batch",
+        "",
+        "",
+    };
+}
+
+/// Whether the samples of a function's class, or of the function itself, are mappings that may hold a mask.
+bool gives_mappings(const Facts& facts, Node tokenizing) {
+    const Node owner = tokenizing.enclosing(Kind::Function).enclosing(Kind::Class);
+    for (const Node method : owner.body().children()) {
+        if (method.name() != "__getitem__") continue;
+        const facts::Value sample = facts.result(facts.function(method.body().child(0)));
+        return sample.is(ValueKind::Dict) || sample.text == "Encoded";
+    }
+    return true;
+}
+
+std::optional<findings::Fix> trim_batches(const Facts& facts, Node tokenizing, const std::vector<Node>& batchers) {
+    if (batchers.empty() || !gives_mappings(facts, tokenizing)) return std::nullopt;
+    const Node first = batchers.front();
+    const auto is_loader = [&](Node batcher) { return facts.value(batcher).is(ValueKind::Loader); };
+    const Node top = flow::statement_in(facts.tree().root(), first);
+    const auto package = spell_module(top, is_loader(first) ? "torch" : "transformers");
+    if (!package) return std::nullopt;
+    Rewrite rewrite(facts, first, "Cut the padding off each batch");
+    const std::string name = unused_name(top, "trim_padding");
+    rewrite.binds({.name = name, .is_local = false});
+    rewrite.refuse_if(is_loader(first) && facts.settings().may_lack({1, 11}));
+    const std::string stacks = is_loader(first) ? ".utils.data.default_collate" : ".default_data_collator";
+    rewrite.edit({package->import, insert_before(top, trimming_function(name, package->text + stacks))});
+    for (const Node batcher : batchers) {
+        const Node collator = models::collator_of(facts, batcher);
+        std::string given = name;
+        if (collator) {
+            const auto functools = spell_module(batcher, "functools");
+            if (!functools) return std::nullopt;
+            given = fmt::format("{}.partial({}, collate={})", functools->text, name, collator.text());
+            rewrite.edit(batcher == first ? functools->import : Edits());
+        }
+        // Without a batch size there is nothing to collate, and one helper has one default.
+        rewrite.refuse_if(is_loader(batcher) != is_loader(first) || !collator != !models::collator_of(facts, first) ||
+                          facts.value(facts.argument(batcher, "batch_size")).is(ValueKind::Nothing) ||
+                          (collator && facts.value(collator).text != library::collator_type));
+        pads_less(rewrite, batcher);
+        rewrite.edit(collator ? replace(collator, given)
+                              : set_argument(batcher, is_loader(batcher) ? "collate_fn" : "data_collator", given));
+    }
+    return rewrite.finish();
+}
+
+}  // namespace
+
+std::optional<findings::Fix> pad_to_longest(const Facts& facts, Node tokenizing) {
+    const models::Padded padded = models::padded_by(facts, tokenizing);
+    if (padded.are_samples) return trim_batches(facts, tokenizing, padded.batchers);
+    const Node padding = tokenizing.keyword("padding");
+    // Texts that are tokenized one at a time may be stacked later.
+    const facts::Value& text = facts.value(tokenizing.positional(0));
+    const bool is_batch = text.is_sequence() || text.has(facts::Trait::Batch) || !padded.batchers.empty();
+    if (!padding || (!is_batch && !models::ignores_padding(facts, tokenizing))) return std::nullopt;
+    Rewrite rewrite(facts, tokenizing, "Pad to the batch's longest text");
+    pads_less(rewrite, tokenizing);
+    const char mark = padding.text().back();
+    rewrite.edit(replace(padding, fmt::format("{0}longest{0}", mark)));
+    // Each new shape has a cost. The tokenizer raises unless its limit is a multiple too.
+    const std::int64_t limit = facts.value(tokenizing.keyword("max_length")).integer().value_or(1);
+    if (limit % 32 == 0 && !tokenizing.keyword("pad_to_multiple_of") && !tokenizing.has_splat())
+        rewrite.edit(add_argument(tokenizing, "pad_to_multiple_of=32"));
+    return rewrite.finish();
+}
+
+}  // namespace gpucheck::fixers

@@ -1,0 +1,78 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/program.h"
+#include "analyzer/library/models.h"
+#include "analyzer/library/words.h"
+#include "analyzer/models/padding.h"
+#include "analyzer/models/program.h"
+#include "fixers/models/padding.h"
+#include "rules/check.h"
+
+namespace gpucheck::rules {
+namespace {
+
+bool needs_one_length(const Facts& facts) {
+    return models::program_calls(facts, library::static_shape_apis) ||
+           flow::program_imports(facts, library::static_shape_packages) ||
+           facts::program_spells(facts, library::fixed_length_names) ||
+           models::imports_class_starting(facts, library::fixed_length_prefixes);
+}
+
+/// The part of a step that goes on padding. The longest of a batch of texts typically has about a hundred tokens.
+double share_of_padding(const Facts& facts, Node call, bool is_batched) {
+    constexpr double typical_longest = 120;
+    constexpr std::int64_t usual_limit = 512;
+    constexpr double most = 0.6;
+    // One short text is bound by its launches, whatever its length.
+    constexpr double least = 0.01;
+    const auto limit =
+        static_cast<double>(facts.value(call.keyword(library::fixed_padding)).integer(true).value_or(usual_limit));
+    return is_batched && limit > typical_longest ? std::clamp(1 - (typical_longest / limit), least, most) : least;
+}
+
+}  // namespace
+
+void check_pad_to_max_length(const Facts& facts, Report& report) {
+    for (const Node choice : facts.named(ir::Symbol(library::fixed_padding))) {
+        const Node call = choice.parent().parent();
+        if (!choice.is(Kind::Literal) || call.keyword(library::padding_keyword) != choice) continue;
+        const facts::Program& program = facts.program();
+        if (!facts.targets(call).empty() ||
+            (!program.mentions_gpu && !program.effects.has(Effect::ManagesPrecision) && program.has_script))
+            continue;
+        const auto is_passed = [&](std::string_view keyword) { return static_cast<bool>(call.keyword(keyword)); };
+        if (std::ranges::any_of(library::split_words(library::window_keywords), is_passed)) {
+            report.skip(call, "long texts are cut into full windows");
+            continue;
+        }
+        if (needs_one_length(facts)) {
+            report.skip(call, "the program compiles, exports or has an encoder of one length");
+            continue;
+        }
+        const models::Padded padded = models::padded_by(facts, call);
+        const auto trims = [&](Node batcher) { return models::trims_padding(facts, batcher); };
+        if (std::ranges::any_of(padded.batchers, trims)) {
+            report.skip(call, "its batches are cut down again");
+            continue;
+        }
+        const Value& text = facts.value(call.positional(0));
+        const bool is_many = text.is_sequence() || text.has(Trait::Batch) ||
+                             (!text.is(ValueKind::String) && models::runs_with_training(facts, call));
+        const Node limit = call.keyword(library::fixed_padding);
+        report
+            .add(call,
+                 fmt::format("Each text is padded to {}, however short it is",
+                             limit ? quote(limit) + " tokens" : "the model's greatest length"),
+                 padded.are_samples ? "Pad each batch to its longest text, in the loader's collate function"
+                                    : "Pad to the batch's longest text, with `padding=\"longest\"`")
+            .saves_share(share_of_padding(facts, call, padded.are_samples || !padded.batchers.empty() || is_many))
+            .fix([&] { return fixers::pad_to_longest(facts, call); });
+    }
+}
+
+}  // namespace gpucheck::rules

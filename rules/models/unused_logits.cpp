@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/hooks.h"
+#include "analyzer/flow/syntax.h"
+#include "analyzer/library/models.h"
+#include "analyzer/library/words.h"
+#include "analyzer/models/program.h"
+#include "analyzer/models/uses.h"
+#include "fixers/models/options.h"
+#include "rules/check.h"
+
+namespace gpucheck::rules {
+namespace {
+
+using models::Extent;
+using models::Positions;
+
+/// The head's part of a pass is 7% for a model of 8 billion weights, and over 25% for one of half a billion. A pass
+/// over one short text is bound by its launches, which stay.
+constexpr double share_of_head = 0.12;
+constexpr double share_for_one_text = 0.015;
+
+bool is_given(Node call, std::string_view keywords) {
+    return std::ranges::any_of(call.arguments(), [&](Node argument) {
+        return argument.is(Kind::Keyword) && library::lists(keywords, argument.name().str());
+    });
+}
+
+/// What is used of the logits of a transformers model. Nothing where the call is not seen to be of such a model.
+std::optional<Positions> used_of_library_model(const Facts& facts, Node call) {
+    const models::Outputs outputs = models::outputs_of(facts, call, flow::Mode::May);
+    if (!outputs.is_in_sight) return std::nullopt;
+    Positions used;
+    for (const auto& [name, site] : outputs.fields) {
+        if (name == library::logits_field || name == "0") {
+            used |= models::positions_used(*site.facts, site.node);
+            used.fits_tail_alone = used.fits_tail_alone && site.node.function_or_root() == call.function_or_root();
+        } else if (!library::lists(library::layer_fields, name) && !library::lists(library::cache_names, name)) {
+            return std::nullopt;
+        }
+    }
+    if (used.extent == Extent::All) return std::nullopt;
+    // A pass whose output is dropped is a warm-up, unless a hook takes something from it.
+    if (used.extent == Extent::None &&
+        (facts::program_spells(facts, library::head_members) && flow::may_have_hooks(facts)))
+        return std::nullopt;
+    if (outputs.fields.empty() && (!flow::may_have_hooks(facts) || facts.step_effects(call).has(Effect::Wait)))
+        return std::nullopt;
+    const models::Lineage lineage = models::lineage_of_call(facts, call);
+    const bool is_causal = lineage.is_complete
+                               ? models::is_causal_lm(lineage)
+                               : !lineage.is_part && (used.shows_sequence || models::has_only_causal_lms(facts));
+    return is_causal ? std::optional(used) : std::nullopt;
+}
+
+/// Whether a class has an embedding and a dense layer of one vocabulary, and its method leaves all positions in.
+bool projects_every_position(const facts::Definition& method) {
+    const auto& [home, function] = method;
+    const ir::Nodes members = function.enclosing(Kind::Class).subtree();
+    const auto has_head = [&](Node embedding) {
+        const Node vocabulary = embedding.is(Kind::Call) ? home->argument(embedding, "num_embeddings") : Node();
+        constexpr std::int64_t large_vocabulary = 8000;
+        return vocabulary && home->value(vocabulary).integer(true).value_or(large_vocabulary) >= large_vocabulary &&
+               std::ranges::any_of(members, [&](Node layer) {
+                   return home->is(layer, Tag::Linear) &&
+                          ir::same_code(home->argument(layer, "out_features"), vocabulary);
+               });
+    };
+    const auto picks = [](Node node) {
+        return node.is(Kind::Index) && node.indices().size() > 1 &&
+               std::ranges::any_of(node.indices()[1].subtree(), [](Node part) { return part.is(Kind::Unary); });
+    };
+    return std::ranges::none_of(function.subtree(), picks) && std::ranges::any_of(members, has_head);
+}
+
+std::optional<Positions> used_of_own_model(const Facts& facts, Node call) {
+    const Node unpacked = call.parent().is(Kind::Assign) ? call.parent().target() : Node();
+    const Positions used = models::positions_used(facts, unpacked.is(Kind::Collection) ? unpacked.child(0) : call);
+    const bool drops_some = used.extent == Extent::Tail || used.extent == Extent::Window;
+    if (!drops_some || !used.shows_sequence || !facts.always(call, Context::NoGrad) || facts.targets(call).size() != 1)
+        return std::nullopt;
+    const facts::Definition method = facts.definition(facts.targets(call)[0]);
+    return method && projects_every_position(method) ? std::optional(used) : std::nullopt;
+}
+
+void check_network(const Facts& facts, Node call, Report& report) {
+    if (is_given(call, library::kept_logits_keywords) || is_given(call, library::cache_names) ||
+        is_given(call, library::label_keyword))
+        return;
+    const bool is_own = !facts.targets(call).empty();
+    const std::optional<Positions> used = is_own ? used_of_own_model(facts, call) : used_of_library_model(facts, call);
+    if (!used) return;
+    // A decoding loop extends one text.
+    const bool is_one_text = !models::runs_on_batches(facts, call) || (is_own && used->extent == Extent::Tail);
+    Draft& draft =
+        used->extent == Extent::None
+            ? report.add(call,
+                         fmt::format("{} computes logits for the whole vocabulary, and none is read", quote(call)),
+                         "Pass `logits_to_keep=1`, or call the base model")
+            : report.add(call,
+                         fmt::format("{} computes logits for every position, and only some are used", quote(call)),
+                         is_own ? "Pick the positions from the hidden states, before the output layer"
+                                : "Pass `logits_to_keep`, so that the head runs only on the positions that are used");
+    draft.saves_share(is_one_text ? share_for_one_text : share_of_head).because_hot();
+    if (used->pick && &used->pick.tree() == &facts.tree()) draft.because(used->pick, "this leaves the others out");
+    if (!is_own) draft.fix([&] { return fixers::keep_last_logits(facts, call, *used); });
+}
+
+}  // namespace
+
+void check_unused_logits(const Facts& facts, Report& report) {
+    for (const Node call : facts.all(Kind::Call)) {
+        if (models::runs_network(facts, call) && !facts.does(call, Effect::Generate) && facts.is_hot(call) &&
+            facts.does(call, Effect::Launch))
+            check_network(facts, call, report);
+    }
+}
+
+}  // namespace gpucheck::rules

@@ -1,0 +1,20 @@
+import torch
+from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(2048, 2048), nn.ReLU(), nn.Linear(2048, 2048))
+
+    def forward(self, x):
+        return self.layers(x)
+
+
+critic, student = Net().cuda(), Net().cuda()
+optimizer = torch.optim.Adam(student.parameters())
+for x in torch.utils.data.DataLoader(torch.load("rows.pt"), 1024):
+    x = x.cuda()
+    optimizer.zero_grad()
+    critic(student(x)).square().mean().backward()  # expect: warning
+    optimizer.step()
