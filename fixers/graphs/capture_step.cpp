@@ -165,6 +165,12 @@ bool is_captured(const Facts& facts, Node step) {
 std::optional<findings::Fix> capture_step(const Facts& facts, Node step) {
     const Node scope = step.is(Kind::Function) ? step : step.function_or_root();
     const auto reflects = [&](Node node) {
+        // `"name" in locals()` asks for one variable.
+        const Node asked = node.parent().left();
+        const auto is_asked = [&](Node name) {
+            return name.is(Kind::Name) && step.contains(name) && graphs::is_written(name);
+        };
+        if (asked.is(Kind::Literal) && std::ranges::none_of(facts.named(asked.name()), is_asked)) return false;
         return node.callee().is(Kind::Name) && node.arguments().empty() && node.function_or_root() == scope &&
                library::lists("locals vars dir", node.callee().name().str()) &&
                (step.contains(node) || step.precedes(node));

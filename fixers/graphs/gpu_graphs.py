@@ -59,6 +59,11 @@ def _on_gpu(value):
     return isinstance(value, torch.Tensor) and value.is_cuda and value.layout == torch.strided
 
 
+def _is_copied(value):
+    """Whether a graph takes a copy of an argument. One that collects a gradient is a weight, and must stay itself."""
+    return _on_gpu(value) and not (value.requires_grad and value.is_leaf)
+
+
 def _leaves(value):
     return tree_flatten(value)[0]
 
@@ -67,10 +72,12 @@ def _identity(value):
     return (type(value), value) if isinstance(value, _PLAIN) else id(value)
 
 
-def _form(value):
-    if _on_gpu(value):
-        return value.shape, value.stride(), value.dtype, value.device, value.requires_grad
-    return _identity(value)
+def _form(tensor):
+    return _on_gpu(tensor) and (tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.requires_grad)
+
+
+def _clone(tensor):
+    return tensor.detach().clone().requires_grad_(tensor.requires_grad)
 
 
 def _package(value):
@@ -91,12 +98,27 @@ def _replaced(owner, name, value):
         setattr(owner, name, before)
 
 
+def _uploading(original, source, *args, **kwargs):
+    call = functools.partial(original, source, *args, **kwargs)
+    upload = getattr(_now, "upload", None)
+    return call() if upload is None or any(map(_on_gpu, _leaves(source))) else upload(call)
+
+
 @contextlib.contextmanager
-def _running(step, fetch):
+def _running(step, fetch, upload):
+    """Sends a step's calls of host inputs to `fetch`, and its other ways of making tensors from host data to `upload`."""
     # `nn.Transformer` would ask the GPU whether its mask is causal. Using the mask as it is gives the same result.
     mask_test = torch.nn.modules.transformer, "_detect_is_causal_mask", lambda _, hint=None, size=0: bool(hint)
-    one_thread = torch.autograd.set_multithreading_enabled(False) if step.whole else contextlib.nullcontext()
-    with _replaced(_now, "fetch", fetch), _replaced(*mask_test), one_thread:
+    changes = [mask_test, (_now, "fetch", fetch), (_now, "upload", upload)]
+    changes += [(torch, name, functools.partial(_uploading, getattr(torch, name))) for name in ("tensor", "as_tensor")]
+    for name in ("to", "cuda"):
+        method = functools.partial(_uploading, getattr(torch.Tensor, name))
+        changes.append((torch.Tensor, name, lambda *args, method=method, **kwargs: method(*args, **kwargs)))
+    with contextlib.ExitStack() as stack:
+        for change in changes:
+            stack.enter_context(_replaced(*change))
+        if step.whole:  # So that its backward pass can be watched too.
+            stack.enter_context(torch.autograd.set_multithreading_enabled(False))
         yield
 
 
@@ -104,8 +126,8 @@ class _Trace:
     """One real step: the code that it runs, and what it does that a replay would not."""
 
     def __init__(self, step, function, args):
-        self.scopes, self.faults, self.fetches = {}, [], []
-        with warnings.catch_warnings(record=True) as caught, _running(step, self.fetch):
+        self.scopes, self.faults, self.fetches, self.forms, self.constants = {}, [], [], [], []
+        with warnings.catch_warnings(record=True) as caught, _running(step, self.fetch, self.upload):
             warnings.simplefilter("always")
             self.start()
             try:
@@ -137,9 +159,18 @@ class _Trace:
         self.fetches.append(call)
         if not all(isinstance(value, _PLAIN) for value in _leaves((call.args, call.keywords))):
             self.faults.append(f"{call.func.__name__} is given more than numbers")
-        with _replaced(_now, "fetch", None):
+        with _replaced(_now, "fetch", None), _replaced(_now, "upload", None):
             result = call()
+        self.forms += map(_form, _leaves(result))
         self.start()
+        return result
+
+    def upload(self, call):
+        """What the host computes from a fixed state is a constant."""
+        torch.cuda.set_sync_debug_mode(0)
+        result = call()
+        torch.cuda.set_sync_debug_mode("warn")
+        self.constants.append(_clone(result) if _on_gpu(result) else None)
         return result
 
 
@@ -149,6 +180,7 @@ class _State:
     def __init__(self, roots, scopes):
         self.roots, self.scopes = roots, scopes
         self.spaces, self.keys, self.sized, self.holders, self.tensors, self.host_data = [], [], [], [], [], []
+        self.sparse = []
         own, every, todo, seen = set(), set(), list(roots), {}
         for code, scope in scopes.items():
             names = {*code.co_names, *(text for text in code.co_consts if isinstance(text, str))}
@@ -178,10 +210,14 @@ class _State:
         _require(not is_stream and not kind.__module__.startswith("numpy.random"), f"it can reach a {kind.__name__}")
         if isinstance(value, torch.Tensor):
             _require(value.grad_fn is None and not value._backward_hooks, "it reads a tensor with history or hooks")
-            _require(_on_gpu(value) or not value.requires_grad, "it trains a tensor that is not on the GPU")
-            (self.tensors if _on_gpu(value) else self.host_data).append(value)
-        elif hasattr(kind, "__array_interface__"):
-            _require(value.nbytes < 65536, "it can reach a large NumPy array")
+            _require(_on_gpu(value) or not value.requires_grad, "it trains a tensor that is sparse or on the host")
+            if value.is_cuda and not _on_gpu(value):
+                self.sparse.append(value)
+                return []
+        if _on_gpu(value):
+            self.tensors.append(value)
+        elif isinstance(value, torch.Tensor) or hasattr(kind, "__array_interface__"):
+            _require(value.nbytes < 2**20, "it can reach a large array on the host")
             self.host_data.append(value)
         elif isinstance(value, types.FunctionType):
             if _is_own(value.__globals__):
@@ -204,13 +240,9 @@ class _State:
 
     def read(self):
         values = [*map(operator.getitem, self.spaces, self.keys), *gc.get_referents(*self.holders)]
-        marks = [*map(len, self.sized), *map(torch.Tensor.data_ptr, self.tensors)]
+        marks = [*map(len, self.sized), *map(torch.Tensor.data_ptr, self.tensors), *(t._version for t in self.sparse)]
         marks += map(operator.attrgetter("requires_grad", "shape"), self.tensors)
-        for data in self.host_data:
-            if isinstance(data, torch.Tensor):
-                marks.append(data.tolist() if data.is_cpu and data.numel() < 64 else data._version)
-            else:
-                marks.append(data.tobytes())
+        marks += [(data.numpy() if isinstance(data, torch.Tensor) else data).tobytes() for data in self.host_data]
         return values, [*marks, len(values)]
 
     def holds(self):
@@ -226,23 +258,28 @@ class _State:
 class _Graph:
     """A step, captured for one form of its inputs. Inputs are copied in, and results are copied out."""
 
-    def __init__(self, step, function, given, weights):
-        self.step, self.weights, self.backwards = step, weights, {}
-        inputs, layout = tree_flatten(given)
-        inputs = [v.detach().clone().requires_grad_(v.requires_grad) if _on_gpu(v) else v for v in inputs]
-        self.inputs = [value.detach() for value in inputs if _on_gpu(value)]
-        args, fetched = tree_unflatten(inputs, layout)
-        grads = [weight.grad for weight in weights]
+    def __init__(self, step, function, args, fetched, entry):
+        self.step, self.weights, self.backwards = step, entry.state.weights, {}
+        given, layout = tree_flatten(args)
+        own = [_clone(value) if _is_copied(value) else value for value in given]
+        copies = [copy for copy, value in zip(own, given) if copy is not value]
+        args, fetched = tree_unflatten(own, layout), tree_map_only(torch.Tensor, _clone, fetched)
+        inputs, constants = copies + _leaves(fetched), list(entry.trace.constants)
+        self.inputs = [value.detach() for value in inputs]
+
+        def upload(call):
+            constant = constants.pop(0)
+            return call() if constant is None else _clone(constant)
+
+        grads = [weight.grad for weight in self.weights]
         self.forget_streams()
         try:
-            with _running(step, lambda _: fetched.pop(0)):
-                if step.whole:
-                    self.capture_whole(function, args)
-                else:
-                    self.capture_halves(function, args, [*filter(_on_gpu, inputs)])
+            with _running(step, lambda _: fetched.pop(0), upload):
+                self.capture_whole(function, args) if step.whole else self.capture_halves(function, args, inputs)
+            _require(all(copy.grad is None for copy in copies), "it differentiates what was computed before it")
         finally:
             self.forget_streams()
-            for weight, grad in zip(weights, grads):
+            for weight, grad in zip(self.weights, grads):
                 weight.grad = grad
         _require(all(_on_gpu(v) or isinstance(v, _PLAIN) for v in self.outputs), "it returns more than tensors")
         self.outputs = [value.detach() if _on_gpu(value) else value for value in self.outputs]
@@ -267,7 +304,6 @@ class _Graph:
             _require(all(_on_gpu(grad) for _, grad in new), "it has sparse gradients")
             if new:
                 torch._foreach_copy_(*zip(*new))
-        _require(all(v.grad is None for v in _leaves(args) if _on_gpu(v)), "an argument needs a gradient")
         self.grads = [None if weight.grad is None else buffer for weight, buffer in pairs]
 
     def capture_halves(self, function, args, inputs):
@@ -355,16 +391,16 @@ class _Step:
             self.owners, self.entries = owners, {}
         autocast = torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda")
         modes = torch.is_grad_enabled(), torch.is_inference_mode_enabled(), autocast
-        key = (*map(_form, inputs), *map(_identity, closure), modes)
+        key = (*[_form(v) if _is_copied(v) else _identity(v) for v in inputs], *map(_identity, closure), modes)
         entry = self.entries.pop(key, None)
-        self.entries[key] = entry or types.SimpleNamespace(state=None, fetches=None)
+        self.entries[key] = entry or types.SimpleNamespace(state=None, trace=None)
         if len(self.entries) > 16:
             del self.entries[next(iter(self.entries))]
         if entry and entry.state and not (entry.layout == layout and entry.state.holds()):
-            entry.state = entry.fetches = entry.graphs = None
+            entry.state = entry.trace = entry.graphs = None
         # Watching and capturing take time, which replays must pay back.
         self.credit = min(self.credit + 0.02, 24.0)
-        if entry and entry.fetches is not None:
+        if entry and entry.trace:
             return self.replay(entry, function, args, inputs)
         if entry and self.credit >= (1 if entry.state else 4):
             self.credit -= 1
@@ -390,10 +426,11 @@ class _Step:
 
         before, (inputs, entry.layout) = versions(), tree_flatten(args)
         trace = _Trace(self, function, args)
+        result = vars(trace).pop("result")
         with self.or_give_up():
             if not (entry.state and entry.state.holds() and trace.scopes.keys() <= entry.state.scopes.keys()):
-                entry.state = _State([*closure, *(value for value in inputs if not _on_gpu(value))], trace.scopes)
-                return trace.result
+                entry.state = _State([*closure, *(value for value in inputs if not _is_copied(value))], trace.scopes)
+                return result
             _require(not trace.faults, trace.faults and trace.faults[0])
             _require(versions() == before, "it changes its arguments")
             devices = {tensor.device.index for tensor in [*filter(_on_gpu, inputs), *entry.state.tensors]}
@@ -401,21 +438,22 @@ class _Step:
             is_large = 3 * torch.cuda.max_memory_allocated() > torch.cuda.mem_get_info()[1]
             if is_large or devices != {torch.cuda.current_device()}:
                 self.is_off, self.entries = True, {}
-            entry.fetches, entry.graphs = trace.fetches, {}
-        return trace.result
+            entry.trace, entry.graphs = trace, {}
+        return result
 
     def replay(self, entry, function, args, inputs):
-        fetched = [fetch() for fetch in entry.fetches]
+        fetched = [fetch() for fetch in entry.trace.fetches]
         more = _leaves(fetched) if fetched else []
         key = (*map(_form, more), *[weight.grad is None for weight in entry.state.weights if self.whole])
         if key not in entry.graphs and len(entry.graphs) < 4 and self.credit >= 0:
             self.credit -= 2
             with self.or_give_up():
                 _require(all(map(_on_gpu, more)), "an input stays on the host")
-                entry.graphs[key] = _Graph(self, function, (args, fetched), entry.state.weights)
+                _require(not entry.trace.constants or entry.trace.forms == [*map(_form, more)], "its inputs vary")
+                entry.graphs[key] = _Graph(self, function, args, fetched, entry)
         if key in entry.graphs:
             self.credit += 0.25
-            return entry.graphs[key].replay([*filter(_on_gpu, inputs), *more])
+            return entry.graphs[key].replay([*filter(_is_copied, inputs), *more])
         with _replaced(_now, "fetch", lambda fetch: fetched.pop(0) if fetched else fetch()):
             return self.finish(function(*args))
 

@@ -92,6 +92,11 @@ std::string_view reason_of_call(const Facts& facts, Node call) {
     return is_unknown && call.statement() == call ? is_unseen : "";
 }
 
+/// The helper makes such an upload once, having tested that its data stays the same.
+bool may_be_constant(const Facts& facts, Node upload) {
+    return flow::is_method(upload, "to cuda") || library::lists("torch.tensor torch.as_tensor", facts.api_name(upload));
+}
+
 std::string_view own_reason(const Facts& facts, Node node) {
     if (node.is(Kind::Opaque) || flow::suspends(node)) return is_unseen;
     if (node.is(Kind::Global)) return changes_state;
@@ -100,10 +105,7 @@ std::string_view own_reason(const Facts& facts, Node node) {
     }
     const Effects effects = facts.own_effects(node);
     for (const auto& [any, reason] : reasons_by_effect) {
-        // Mostly `.to(device)` leaves a tensor where it is.
-        const bool may_stay = reason == uploads && node.is(Kind::Call) && node.callee().name() == "to" &&
-                              !facts.on_host(node.callee().object());
-        if (effects.has(any) && !may_stay) return reason;
+        if (effects.has(any) && !(reason == uploads && may_be_constant(facts, node))) return reason;
     }
     const Node test = node.condition();
     return facts.on_device(test.is(Kind::Unary, Op::Not) ? test.value() : test) ? waits : "";
@@ -121,7 +123,7 @@ bool changes_outside(const Facts& facts, Node node) {
 
 /// Whether an obstacle lies on a path that the helper will see to be taken, or not. It is blind to few things.
 bool is_left_to_run_time(const Obstacle& obstacle, Node node) {
-    if (obstacle.reason == draws || obstacle.site.node.keyword("non_blocking")) return false;
+    if (obstacle.reason == draws || obstacle.reason == uploads) return false;
     for (Node part = node; part && !part.is(Kind::Function); part = part.parent()) {
         if (flow::may_skip(part.parent(), part) || part.is(Kind::Handler) || part.parent().is(Kind::Assert))
             return true;

@@ -123,8 +123,9 @@ private:
             const std::string own(root.name().str());
             const bool is_free = root && root == source && std::ranges::none_of(nodes_, is_same) &&
                                  std::ranges::find(parameters_, own) == parameters_.end();
-            const std::string_view key =
-                source.indices()[0].is(Kind::Literal, Op::String) ? source.indices()[0].name().str() : "";
+            const std::string_view key = source.indices()[0].is(Kind::Literal, Op::String)
+                                             ? source.indices()[0].name().str()
+                                             : source.name().str();
             const bool is_word = !key.empty() && std::ranges::all_of(key, is_name_byte) && key[0] > '9';
             std::string name = is_free ? own
                                : root && root != source && !facts::is_receiver(root)

@@ -82,7 +82,9 @@ private:
         for (const Node late : region.deferred) {
             if (can_swap(late, statement)) continue;
             longer.statements.back() = late;
-            const Obstacle obstacle = check(longer, late);
+            Obstacle obstacle = check(longer, late);
+            longer.statements.back() = region.deferred.front();
+            if (!obstacle) obstacle = check(longer, region.deferred.front());
             return obstacle ? obstacle : Obstacle{{&facts_, late}, "must run before the backward pass"};
         }
         const bool makes_container = statement.value().is(Kind::Collection) && statement.value().children().empty();
@@ -146,8 +148,7 @@ private:
         if (cannot_move(region, node)) return because("cannot be moved into a function");
         if (is_variable(node) && is_read(node) && !is_made_by(region, node) && is_changing_number(facts_, step_, node))
             return because("is a Python number that changes on every step");
-        if (flow::is_method(node, "to cuda") && is_from_outside(region, node.callee().object()))
-            return because("copies data from the host");
+        if (uploads_new_data(region, node)) return because("copies data from the host");
         if (changes_outside(region, node)) return because("changes a value from outside the step");
         const bool uses_gradients =
             facts_.effects(node.is(Kind::Call) ? node : Node()).has({Effect::Backward, Effect::ZeroGrad}) ||
@@ -184,6 +185,21 @@ private:
                !facts_.value(place).is(ValueKind::Module);
     }
 
+    bool uploads_new_data(const Region& region, Node node) const {
+        const auto is_new = [&](Node part) {
+            const facts::Value& value = facts_.value(part);
+            return part.is(Kind::Name) && is_variable(part) && !value.is(ValueKind::Device) &&
+                   !value.is(ValueKind::Number) && !value.on_device() && is_from_outside(region, part);
+        };
+        if (node.is(Kind::Name))
+            return is_new(node) && facts_.value(node).is_container() &&
+                   facts_.store().holds(facts_.value(node), facts::Trait::Batch) &&
+                   !facts_.store().holds_device_data(facts_.value(node));
+        if (flow::is_method(node, "to cuda") && is_from_outside(region, node.callee().object())) return true;
+        const Node source = flow::is_method(node, "to cuda") ? node.callee().object() : node.positional(0);
+        return facts_.does(node, Effect::Upload) && std::ranges::any_of(source.subtree(), is_new);
+    }
+
     /// An argument is a copy in a graph, and no container or attribute changes in a replay. A tensor that stays where
     /// it is, such as a weight, may be changed in place.
     bool changes_outside(const Region& region, Node node) const {
@@ -199,18 +215,23 @@ private:
         return !facts_.value(changed).is_tensor() || is_set_by(facts_, step_, root);
     }
 
-    /// `batch["image"]`, since the rest of the batch may be on the host.
+    /// `batch["image"]` or `batch.image`, since the rest of the batch may be on the host.
     bool is_field_of_batch(const Region& region, Node node) const {
-        return node.is(Kind::Index) && node.indices()[0].is(Kind::Literal, Op::String) && !is_written(node) &&
-               is_from_outside(region, node.object());
+        const facts::Value& owner = facts_.value(node.object());
+        const bool is_field = node.is(Kind::Member)
+                                  ? facts_.api(node) == nullptr && !owner.is_tensor() &&
+                                        !owner.is(ValueKind::Settings) && node.parent().callee() != node
+                                  : node.indices()[0].is(Kind::Literal, Op::String);
+        return is_field && !is_written(node) && is_variable(node.object()) && is_from_outside(region, node.object());
     }
 
     /// Whether an operand can be worked out before the region, and passed to it.
     bool can_be_input(const Region& region, Node node) {
         const Node user = node.parent().is(Kind::Keyword) ? node.parent().parent() : node.parent();
         const bool is_operand = (user.is(Kind::Call) && user.callee() != node) || user.is(Kind::Splat) ||
+                                (user.is(Kind::Assign) && user.value() == node && is_field_of_batch(region, node)) ||
                                 (user.is(Kind::Binary) && ir::is_arithmetic(user.op()));
-        if (!is_operand || (!node.is(Kind::Call) && !node.is(Kind::Index))) return false;
+        if (!is_operand || (!node.is(Kind::Call) && !node.object())) return false;
         for (Node outer = node.parent(); region.contains(outer); outer = outer.parent()) {
             const bool may_skip = outer.is(Kind::Binary, Op::And) || outer.is(Kind::Binary, Op::Or);
             if (may_skip || outer.condition() || outer.is(Kind::Loop) || outer.is(Kind::Function)) return false;
@@ -218,12 +239,14 @@ private:
         }
         const auto is_ready = [&](Node part) {
             if (part.is(Kind::Call) && !facts_.targets(part).empty()) return scanner_.is_host_input(facts_, part);
+            if (part.is(Kind::Member) && !facts_.targets(part).empty()) return false;
             if (part.is(Kind::Member)) return !facts::is_receiver(part.object()) || !is_written_in(region, part);
             const facts::Value& value = facts_.value(part);
             return !part.is(Kind::Name) || (!is_written_in(region, part) && !value.is(ValueKind::Module) &&
                                             !value.has({facts::Trait::Parameter, facts::Trait::Grad}));
         };
-        const bool gives_tensors = facts_.store().holds_device_data(facts_.value(node)) || node.is(Kind::Index);
+        const bool gives_tensors = facts_.store().holds_device_data(facts_.value(node)) || node.is(Kind::Index) ||
+                                   is_field_of_batch(region, node);
         return gives_tensors && std::ranges::all_of(node.subtree(), is_ready) &&
                !facts_.effects(node).has({Effect::RunsModel, Effect::Unknown, Effect::Output});
     }

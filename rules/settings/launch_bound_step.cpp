@@ -77,7 +77,9 @@ std::string_view why_left_alone(const Facts& facts, Node step) {
         return home.does(node, Effect::RunsModel) && home.derives_from(node.callee(), "torch.compile");
     };
     const auto runs_language_model = [](const Facts& home, Node node) {
-        return node.is(Kind::Call) && home.value(node.callee()).has(Trait::Transformer);
+        const bool may_be_one = home.program().tags.has(Tag::Transformer) && home.does(node, Effect::RunsModel) &&
+                                home.targets(node).empty() && (node.has_splat() || node.keyword("input_ids"));
+        return node.is(Kind::Call) && (may_be_one || home.value(node.callee()).has(Trait::Transformer));
     };
     if (flow::uses_cuda_graphs(facts) || fixers::is_captured(facts, step)) return "it is captured already";
     if (!facts.effects(step.body()).has(Effect::Backward) && flow::program_imports(facts, "gpu_batching"))

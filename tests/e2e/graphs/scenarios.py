@@ -319,6 +319,37 @@ def host_inputs_and_second_derivatives(use):
     return [*model.parameters()]
 
 
+@scenario(replays=True, gpu_only=True)
+def constants_from_the_host(use):
+    table = torch.ones(100, 8)
+
+    def change(self, x):
+        scale = torch.tensor([self.factor], device=x.device).mul_(2)
+        return x * scale + table[: len(x)].to(x.device) + torch.arange(8).cuda()
+
+    def between(number, optimizer):
+        table.numpy()[:], model[1].factor = number > 12, 1 + (number > 24)
+
+    model = network(Extra(change))
+    return train(use.graphed_step, model, between, count=40)
+
+
+@scenario(replays=True)
+def an_argument_is_trained(use):
+    model, points = network(), torch.randn(16, 8).to(DEVICE).requires_grad_()
+    optimizer = torch.optim.Adam([points], lr=0.1)
+
+    @use.graphed_step
+    def step(points):
+        optimizer.zero_grad()
+        model(points).square().mean().backward()
+
+    for _ in range(12):
+        step(points)
+        optimizer.step()
+    return [points, model[0].weight.grad]
+
+
 @scenario(replays=True)
 def sampling(use):
     model, x, path = nn.Linear(8, 8).to(DEVICE), torch.ones(4, 8, device=DEVICE), []

@@ -84,6 +84,10 @@ CASES = {
         WHOLE, step=FORWARD + "loss.backward()\nif step % 3 == 2:\n    optimizer.step()\n    optimizer.zero_grad()"
     ),
     "upload_in_the_call": Case(WHOLE, step="loss = model(rows.to(device)).square().mean()\n" + UPDATE),
+    "constant_from_the_host": Case(WHOLE, forward="x = x * torch.tensor([1.0, 2.0, 3.0, 4.0], device=x.device)"),
+    "fields_of_a_batch": Case(
+        WHOLE, step="batch = {'x': x, 'id': str(step)}\nloss = model(batch['x']).square().mean()\n" + UPDATE
+    ),
     "set_on_one_path": Case(
         WHOLE,
         step=FORWARD
