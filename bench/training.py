@@ -99,7 +99,7 @@ def time_together(runs: list[Run], options: argparse.Namespace) -> dict[tuple[st
 def measure(options: argparse.Namespace) -> None:
     scripts = rows(options.folder / "scripts.tsv")
     runs = [Run(row["name"], version, row["command"].split()) for row in scripts for version in options.versions]
-    times = {}
+    times: dict[tuple[str, str], float] = {}
     for first in range(0, len(runs), options.jobs):
         times |= time_together(runs[first : first + options.jobs], options)
     for version in options.versions[1:]:

@@ -3,13 +3,16 @@
 Run with the helper's folder on the path. With no GPU, graphs are emulated.
 """
 
+import array
 import copy
+import functools
 import random
 import sys
 import time
 import traceback
 import types
 import warnings
+import weakref
 
 import emulated_graphs
 import gpu_graphs
@@ -129,6 +132,32 @@ def attribute_global_and_array_change(use):
         model[1].factor, SCALE, table[0] = 1 + (number > 9), 1 + (number > 18), 1 + (number > 27)
 
     return train(use.graphed_step, model, between, count=40)
+
+
+@scenario(replays=True)
+def defaults_and_closures_of_methods_change(use):
+    limit, shift, cell = functools.partial(torch.clamp, max=2.0), [0.0], array.array("f", [1.0])
+
+    class Settings:
+        __slots__ = ("scale", "__dict__")
+
+    settings = Settings()
+    settings.scale, link = 1.0, weakref.ref(limit)
+
+    class Layer(nn.Module):
+        @staticmethod
+        def moved(x):
+            return x + shift[0]
+
+        @torch.enable_grad()
+        def forward(self, x, link=link):
+            return link()(self.moved(x)) * settings.scale * cell[0]
+
+    def between(number, optimizer):
+        limit.keywords["max"], shift[0] = 2.0 - 2 * (number > 8), float(number > 16)
+        settings.scale, cell[0] = 1 + (number > 24), 1 + (number > 32)
+
+    return train(use.graphed_step, network(Layer()), between, count=40)
 
 
 @scenario(replays=False)
