@@ -136,12 +136,14 @@ Sites callers_of(const Facts& facts, Node function, Mode mode) {
 
 Node parameter_for(const Facts& facts, Node call, Node argument, Node function) {
     const ir::Nodes parameters = function.parameters();
-    const bool has_receiver = takes_receiver(function);
+    // `Function.apply` passes a context first.
+    const bool is_applied = call.callee().name() == "apply" && function.name() == "forward";
+    const bool has_receiver = !is_applied && takes_receiver(function);
     if (has_receiver && facts.value(call.callee().object()).is(ValueKind::Class) && parameters[0].name() != "cls")
         return {};
     if (has_receiver && (call.callee().object() == argument || call.callee() == argument)) return parameters[0];
     if (call.has_splat()) return {};
-    const std::size_t first = has_receiver ? 1 : 0;
+    const std::size_t first = has_receiver || is_applied ? 1 : 0;
     const ir::Nodes arguments = call.arguments();
     const auto position =
         static_cast<std::size_t>(std::ranges::distance(arguments.begin(), std::ranges::find(arguments, argument)));

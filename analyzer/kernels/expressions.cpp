@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 
 #include "analyzer/kernels/interpreter.h"
 
@@ -16,8 +17,9 @@ using ir::Op;
 using library::Intrinsic;
 
 constexpr std::size_t max_terms = 64;
-/// The most items in an axis such as the colours of a pixel, and the most threads that still count as leaders.
+/// The most items in an axis such as the colours of a pixel.
 constexpr std::int64_t few = 4;
+constexpr std::size_t read_bits = 64;
 constexpr std::array<std::string_view, 3> axis_names{"x", "y", "z"};
 
 /// Whether an element is only named, to take its address or size, and not read.
@@ -38,6 +40,9 @@ Interpreter::Symbolic Interpreter::evaluate(Node node) {
         if (node.parent().condition() == node || node.parent().is(Kind::Unary, Op::Not))
             value.if_false = binary(Op::Equal, value, {}).if_true;
     }
+    if (kernel_.is_triton && value.is_real && !kernel_.real_arithmetic && (node.is(Kind::Binary) || node.is(Kind::Call)) &&
+        indices_.sources(value.number).has(Source::Data))
+        kernel_.real_arithmetic = node;
     kernel_.numbers.insert_or_assign(node.id().index, value.number);
     return value;
 }
@@ -45,18 +50,19 @@ Interpreter::Symbolic Interpreter::evaluate(Node node) {
 Interpreter::Symbolic Interpreter::compute(Node node) {
     switch (node.kind()) {
     case Kind::Literal:
-        return {node.integer() ? Polynomial(*node.integer())
-                               : indices_.intern("literal " + std::string(node.name().str()), {})};
+        return {.number = node.integer() ? Polynomial(*node.integer())
+                                         : indices_.intern("literal " + std::string(node.name().str()), {}),
+                .is_real = node.op() == Op::Float};
     case Kind::Name: return variable(node);
     case Kind::Member: return member(node);
-    case Kind::Index: return subscript(node);
+    case Kind::Index: return kernel_.is_triton ? block_subscript(node) : subscript(node);
     case Kind::Unary: return unary(node);
     case Kind::Assign: return assign(node);
-    case Kind::Call: return call(node);
+    case Kind::Call: return kernel_.is_triton ? block_call(node) : call(node);
     case Kind::Keyword: return evaluate(node.value());
     case Kind::Binary: {
         const Symbolic left = evaluate(node.left());
-        return binary(node.op(), left, evaluate(node.right()));
+        return binary(node.op(), left, evaluate(node.right()), node);
     }
     case Kind::Cast: {
         Symbolic value = evaluate(node.value());
@@ -65,9 +71,18 @@ Interpreter::Symbolic Interpreter::compute(Node node) {
         return value;
     }
     case Kind::Conditional: {
-        const Polynomial condition = evaluate(node.condition()).number;
-        const Polynomial first = evaluate(node.body()).number;
-        return {indices_.either(first, evaluate(node.otherwise()).number, condition)};
+        const Symbolic condition = evaluate(node.condition());
+        const std::optional<std::size_t> outer = condition_;
+        const Reach before = reach_;
+        std::vector<Symbolic> arms;
+        for (const bool outcome : {true, false}) {
+            reach_ = std::max(before, outcome ? condition.if_true : condition.if_false);
+            assume(tests_of(condition, outcome, node.condition()));
+            arms.push_back(evaluate(outcome ? node.body() : node.otherwise()));
+            condition_ = outer;
+        }
+        reach_ = before;
+        return merge(arms[0], arms[1], condition.number);
     }
     case Kind::Collection: {
         Symbolic tuple;
@@ -79,22 +94,62 @@ Interpreter::Symbolic Interpreter::compute(Node node) {
     case Kind::Type: return {indices_.add({})};
     default:
         for (const Node part : node.children()) execute(part);
+        if (node.is(Kind::Opaque)) {
+            note_barrier(node, Barrier::Kind::Unseen);
+            for (DeviceArray& array : kernel_.arrays) array.escapes = true;
+        }
         return {unpredictable({})};
     }
 }
 
 Polynomial Interpreter::unpredictable(const std::vector<Symbolic>& operands) {
     Indices::Unknown unknown{.sources = {Source::Thread, Source::Data}, .loops = loops_, .steps = {}};
-    for (const Symbolic& operand : operands) unknown.loops |= indices_.loops(operand.number);
+    for (const Symbolic& operand : operands) {
+        const Indices::Unknown part = indices_.derived({operand.number});
+        unknown.loops |= part.loops;
+        unknown.reads |= part.reads;
+    }
     return indices_.add(std::move(unknown));
 }
 
 Polynomial Interpreter::size_named(const std::string& key, ir::Symbol name) {
-    return indices_.intern(key, {.name = name, .is_size = true});
+    return indices_.intern(key, {.name = name, .is_size = true, .form = Form::Extent});
+}
+
+Access Interpreter::access_to(Node node, const Address& address) const {
+    return {.node = node,
+            .array = address.array,
+            .offset = address.offset,
+            .bytes = address.bytes,
+            .reach = reach_,
+            .loops = loops_,
+            .condition = condition_};
+}
+
+void Interpreter::note_sum(Node node, const Symbolic& value, std::uint64_t loops, std::optional<std::size_t> target) {
+    if (value.product && loops_ != 0) kernel_.sums.push_back({node, *value.product, loops, target});
+}
+
+void Interpreter::note_barrier(Node call, Barrier::Kind kind) {
+    kernel_.barriers.push_back({call, kind, kernel_.accesses.size(), loops_, condition_});
+}
+
+void Interpreter::lose(const Symbolic& value) {
+    const std::optional<Address> address = kernel_.is_triton ? pointed_to(value.number) : value.address;
+    if (address && address->subscripts == 0) kernel_.arrays[address->array].escapes = true;
+}
+
+void Interpreter::spread(const Polynomial& value) {
+    if (reach_ == Reach::All && !kernel_.is_triton) kernel_.spread_reads |= indices_.derived({value}).reads;
 }
 
 Interpreter::Symbolic Interpreter::variable(Node name) {
-    if (const auto found = variables_.find(name.name()); found != variables_.end()) return found->second;
+    if (const auto found = variables_.find(name.name()); found != variables_.end()) {
+        const std::optional<Address>& address = found->second.address;
+        const bool is_shared = address && kernel_.arrays[address->array].is_scalar &&
+                               kernel_.arrays[address->array].declaration.target().name() == name.name();
+        return is_shared ? load(name, advance(*address, 0)) : found->second;
+    }
     if (const auto constant = constant_of(facts_, name)) return {*constant};
     const Node global = types_.declaration(name.name());
     if (global.has(Flag::Device) && global.type().has({Flag::Array, Flag::Pointer}) &&
@@ -110,6 +165,7 @@ Interpreter::Symbolic Interpreter::member(Node node) {
     if (node.name() == "laneid") return {indices_.apply(Op::Modulo, indices_.position("x"), 32)};
     const Symbolic owner = evaluate(object);
     const std::string key = key_of(owner.number) + "." + std::string(node.name().str());
+    if (kernel_.is_triton && node.name() == "T") return transposed(owner);
     if (facts_.is_python()) return {size_named(key, {})};
 
     // `p->x` reads through `p`.
@@ -150,18 +206,22 @@ Interpreter::Address Interpreter::advance(Address address, const Polynomial& ind
 }
 
 Interpreter::Symbolic Interpreter::load(Node node, const Address& address) {
-    if (!is_only_named(node))
-        kernel_.accesses.push_back({.node = node,
-                                    .array = address.array,
-                                    .offset = address.offset,
-                                    .bytes = address.bytes,
-                                    .reach = reach_,
-                                    .loops = loops_});
     Indices::Unknown loaded = indices_.derived({address.offset});
+    const Space space = kernel_.arrays[address.array].space;
+    Symbolic value{.address = address};
+    std::string key = "load " + std::to_string(address.array) + key_of(address.offset);
+    if (!is_only_named(node)) {
+        value.origin = kernel_.accesses.size();
+        Access& access = kernel_.accesses.emplace_back(access_to(node, address));
+        if (space == Space::Shared && !loaded.sources.has(Source::Thread)) {
+            access.bit = std::uint64_t{1} << (*value.origin % read_bits);
+            loaded.reads |= access.bit;
+            key += " at " + std::to_string(*value.origin);
+        }
+    }
     loaded.sources |= Source::Data;
-    if (kernel_.arrays[address.array].space == Space::Private) return {unpredictable({{address.offset}}), address};
-    return {indices_.intern("load " + std::to_string(address.array) + key_of(address.offset), std::move(loaded)),
-            address};
+    value.number = space == Space::Private ? unpredictable({{address.offset}}) : indices_.intern(key, std::move(loaded));
+    return value;
 }
 
 Interpreter::Symbolic Interpreter::subscript(Node node) {
@@ -177,6 +237,7 @@ Interpreter::Symbolic Interpreter::subscript(Node node) {
         for (const Polynomial& index : subscripts) {
             Indices::Unknown item = indices_.derived({value, index});
             item.is_size = node.object().name() == "shape";
+            if (item.is_size) item.form = Form::Extent;
             value = indices_.intern(key_of(value) + "[" + key_of(index), std::move(item));
         }
         return {value};
@@ -195,8 +256,16 @@ Interpreter::Symbolic Interpreter::unary(Node node) {
     Symbolic value = evaluate(node.value());
     switch (node.op()) {
     case Op::Plus: return value;
-    case Op::Negate: return {0 - value.number};
-    case Op::Not: return {.number = value.number, .if_true = value.if_false, .if_false = value.if_true};
+    case Op::Negate:
+        return {.number = 0 - value.number,
+                .fill = value.fill ? std::optional(negated(*value.fill)) : std::nullopt,
+                .is_real = value.is_real};
+    case Op::Not:
+        return {.number = value.number,
+                .if_true = value.if_false,
+                .if_false = value.if_true,
+                .when_true = value.when_false,
+                .when_false = value.when_true};
     case Op::Dereference:
         if (!value.address || value.address->subscripts > 0) return {unpredictable({})};
         return load(node, advance(*value.address, 0));
@@ -209,15 +278,17 @@ Interpreter::Symbolic Interpreter::unary(Node node) {
             variables_[node.value().name()] = {unpredictable({})};
         if (value.address) {
             value.address->subscripts = 0;
-            if (kernel_.arrays[value.address->array].extents.size() > 1 && !node.parent().is(Kind::Call))
+            if (kernel_.arrays[value.address->array].extents.size() > 1 && !node.parent().is(Kind::Call)) {
+                lose(value);
                 value.address.reset();
+            }
         }
         return value;
     default: return {indices_.add(indices_.derived({value.number}))};
     }
 }
 
-Interpreter::Symbolic Interpreter::binary(Op op, const Symbolic& left, const Symbolic& right) {
+Interpreter::Symbolic Interpreter::binary(Op op, const Symbolic& left, const Symbolic& right, Node node) {
     const auto is_pointer = [&](const Symbolic& value) {
         return value.address && value.address->subscripts == 0 && !kernel_.arrays[value.address->array].is_ranked;
     };
@@ -228,33 +299,43 @@ Interpreter::Symbolic Interpreter::binary(Op op, const Symbolic& left, const Sym
         return moved;
     }
     if (op == Op::Add && is_pointer(right) && !is_pointer(left)) return binary(op, right, left);
-    if (op == Op::Add) return {left.number + right.number};
-    if (op == Op::Subtract) return {left.number - right.number};
-    if (op == Op::Multiply && left.number.terms().size() * right.number.terms().size() <= max_terms)
-        return {left.number * right.number};
     if (op == Op::Comma) return right;
+    if (ir::is_comparison(op)) return compare(op, left, right, node);
+    const bool joins_tests = (op == Op::BitAnd || op == Op::BitOr) && (!left.when_true.empty() || !right.when_true.empty());
+    if (op == Op::And || op == Op::Or || joins_tests) return connect(op, left, right);
+    Symbolic result = arithmetic(op, left, right);
+    if (!kernel_.is_triton) return result;
+    const auto operand = [&](const Symbolic& value, const Symbolic& other) {
+        const Indices::Unknown all = indices_.derived({value.number});
+        const bool is_even = other.fill && (all.lanes & other.fill->lanes) == 0 && !all.sources.has(Source::Unseen);
+        return FillOperand{value.fill, all.sources.has(Source::Data), is_even};
+    };
+    if (left.fill || right.fill) result.fill = combine_fills(op, operand(left, right), operand(right, left));
+    result.is_real = left.is_real || right.is_real || op == Op::Divide;
+    return result;
+}
 
-    Symbolic result{indices_.apply(op, left.number, right.number)};
-    if (op == Op::And || op == Op::Or) {
-        const auto [fewest_true, most_true] =
-            std::pair(std::max(left.if_true, right.if_true), std::min(left.if_true, right.if_true));
-        result.if_true = op == Op::And ? fewest_true : most_true;
-        result.if_false =
-            op == Op::And ? std::min(left.if_false, right.if_false) : std::max(left.if_false, right.if_false);
+Interpreter::Symbolic Interpreter::arithmetic(Op op, const Symbolic& left, const Symbolic& right) {
+    Symbolic result;
+    if (op == Op::Add || op == Op::Subtract) {
+        const auto rest = op == Op::Subtract ? indices_.remainder(left.number, right.number) : std::nullopt;
+        result.number = rest ? *rest : op == Op::Add ? left.number + right.number : left.number - right.number;
+        result.product = right.product ? right.product : left.product;
         return result;
     }
-    const Polynomial difference = left.number - right.number;
-    const Sources sources = indices_.sources(difference);
-    if (!ir::is_comparison(op) || !sources.has(Source::Thread)) return result;
-    const Reach single =
-        difference - difference.constant_term() == indices_.position("x") ? Reach::One : Reach::Leaders;
-    const bool is_low = !sources.has(Source::Data) && right.number.constant().value_or(few + 1) <= 1;
-    const bool is_first = right.number == Polynomial(0) && indices_.step(left.number, Axis::X) == Polynomial(1);
-    if (op == Op::Equal || (op == Op::Less && is_low && !is_first) || (op == Op::LessEqual && is_first))
-        result.if_true = single;
-    if (op == Op::NotEqual || (op == Op::Greater && is_first) ||
-        (op == Op::GreaterEqual && right.number == Polynomial(1)))
-        result.if_false = single;
+    const bool expands = op == Op::Multiply && left.number.terms().size() * right.number.terms().size() <= max_terms;
+    result.number = expands ? left.number * right.number : indices_.apply(op, left.number, right.number);
+    if (op != Op::Multiply) return result;
+    if (left.origin && right.origin) {
+        result.product = Product{*left.origin, *right.origin};
+        return result;
+    }
+    // A scale or a mask leaves it what it was.
+    const bool scales_left = !indices_.sources(right.number).has(Source::Data);
+    if (scales_left || !indices_.sources(left.number).has(Source::Data)) {
+        result.origin = (scales_left ? left : right).origin;
+        result.product = (scales_left ? left : right).product;
+    }
     return result;
 }
 
@@ -270,8 +351,11 @@ Interpreter::Symbolic Interpreter::atomic(Node node, const std::vector<Symbolic>
     if (precision == Precision::Unknown) precision = types_.precision_of(node.arguments().back());
     if (precision == Precision::Unknown && !indices_.sources(arguments.back().number).has(Source::Data))
         precision = Precision::Integer;
-    kernel_.accesses.push_back(
-        {node, address.array, address.offset, address.bytes, true, true, reach_, loops_, precision});
+    note_sum(node, arguments.back(), loops_ & ~indices_.loops(address.offset), kernel_.accesses.size());
+    spread(arguments.back().number);
+    Access& access = kernel_.accesses.emplace_back(access_to(node, address));
+    access.writes = access.is_atomic = true;
+    access.precision = precision;
     return {unpredictable({})};
 }
 
@@ -292,9 +376,23 @@ Interpreter::Symbolic Interpreter::call(Node node) {
     const Intrinsic intrinsic = intrinsic_of(node);
     if (intrinsic == Intrinsic::ThreadRank) return {indices_.builtin("threadIdx", "x").value_or(0)};
     if (intrinsic == Intrinsic::Atomic) return atomic(node, arguments);
+    if (intrinsic == Intrinsic::Barrier) note_barrier(node, Barrier::Kind::Fence);
+    if (intrinsic == Intrinsic::Exchange) note_barrier(node, Barrier::Kind::Shuffle);
+    if (intrinsic == Intrinsic::None) {
+        // The compiler's own functions, and the constructors of vectors, wait for no other thread.
+        const bool is_plain = name.starts_with("__") || name.starts_with("make_") || name == "range" || node.has(Flag::Construct);
+        if (!is_plain) note_barrier(node, Barrier::Kind::Unseen);
+        for (const Symbolic& argument : arguments) lose(argument);
+    }
     if (arguments.empty() || intrinsic == Intrinsic::Exchange || intrinsic == Intrinsic::None)
         return {unpredictable(arguments)};
-    if (intrinsic == Intrinsic::Convert) return {arguments[0].number};
+    if (intrinsic == Intrinsic::Convert)
+        return {.number = arguments[0].number, .origin = arguments[0].origin, .product = arguments[0].product};
+    const bool multiplies = intrinsic == Intrinsic::Multiply || intrinsic == Intrinsic::MultiplyAdd;
+    if ((multiplies || intrinsic == Intrinsic::Add) && arguments.size() > 1) {
+        const Symbolic value = arithmetic(multiplies ? Op::Multiply : Op::Add, arguments[0], arguments[1]);
+        return arguments.size() > 2 ? arithmetic(Op::Add, arguments[2], value) : value;
+    }
     if (intrinsic == Intrinsic::Load && arguments[0].address) return load(node, advance(*arguments[0].address, 0));
     Polynomial result = arguments[0].number;
     for (const Symbolic& argument : arguments)

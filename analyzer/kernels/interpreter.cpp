@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/kernels/triton.h"
 #include "analyzer/loops/counted.h"
 
 namespace gpucheck::facts {
@@ -21,6 +22,31 @@ constexpr std::int64_t word = 4;
 bool leaves(Node block) {
     const Node last = block.children().back();
     return last.is(Kind::Jump, Op::Return) || last.is(Kind::Jump, Op::Continue);
+}
+
+/// Whether some code may jump past what follows it.
+bool may_jump_out(Node code) {
+    return std::ranges::any_of(code.subtree(), [&](Node node) {
+        const bool stays = (node.op() == Op::Break || node.op() == Op::Continue) && code.contains(node.enclosing(Kind::Loop));
+        return node.is(Kind::Jump) && node.op() != Op::Pass && !stays;
+    });
+}
+
+/// The terms that two polynomials share.
+Polynomial common_part(const Polynomial& a, const Polynomial& b) {
+    Polynomial common;
+    for (const auto& [factors, coefficient] : a.terms()) {
+        const auto other = b.terms().find(factors);
+        if (other == b.terms().end() || other->second != coefficient) continue;
+        common = common + term_of(factors, coefficient);
+    }
+    return common;
+}
+
+/// The value that a Triton kernel's configurations agree on.
+std::optional<std::int64_t> tuned_value(const Facts& facts, Node parameter) {
+    const std::vector<std::optional<std::int64_t>> values = tuned_values(facts, parameter);
+    return !values.empty() && std::ranges::count(values, values[0]) == std::ssize(values) ? values[0] : std::nullopt;
 }
 
 /// The name that a node assigns, or whose address it takes.
@@ -45,11 +71,25 @@ std::pair<Op, Node> update_of(Node assignment) {
 }  // namespace
 
 Interpreter::Interpreter(Kernel& kernel, Node function)
-    : kernel_(kernel), indices_(kernel.indices), facts_(*kernel.facts), function_(function), types_(facts_, function) {}
+    : kernel_(kernel), indices_(kernel.indices), facts_(*kernel.facts), function_(function), types_(facts_, function) {
+    if (std::ranges::count(kernel.functions, function) == 0) kernel.functions.push_back(function);
+}
 
 void Interpreter::run_kernel() {
-    for (const Node parameter : function_.parameters()) variables_[parameter.name()] = argument(parameter);
+    for (const Node parameter : function_.parameters()) {
+        const Symbolic& value = variables_[parameter.name()] = argument(parameter);
+        kernel_.numbers.emplace(parameter.id().index, value.number);
+    }
     execute(function_.body());
+    if (!kernel_.is_triton) return;
+    // Beside blocks, a scalar is the work of one thread for its whole program.
+    for (Access& access : kernel_.accesses) {
+        const bool is_scalar = indices_.derived({access.offset, access.value}).lanes == 0;
+        if (is_scalar && (kernel_.has_blocks || !kernel_.barriers.empty())) access.reach = Reach::Leaders;
+        for (const Test& test : kernel_.tests_of(access)) {
+            if (test.op == Op::Equal && indices_.varies(test.left - test.right)) access.reach = Reach::Leaders;
+        }
+    }
 }
 
 Interpreter::Symbolic Interpreter::new_array(DeviceArray array, std::int64_t bytes) {
@@ -60,6 +100,16 @@ Interpreter::Symbolic Interpreter::new_array(DeviceArray array, std::int64_t byt
 Interpreter::Symbolic Interpreter::argument(Node parameter) {
     const Node type = parameter.type();
     const std::optional<std::int64_t> usual = launched_with(kernel_.launches, parameter);
+    if (kernel_.is_triton) {
+        const bool is_tuned = !tuned_values(facts_, parameter).empty();
+        const Polynomial number = indices_.add({.name = parameter.name(),
+                                                .usual = is_tuned ? tuned_value(facts_, parameter)
+                                                         : heuristic_for(facts_, parameter) ? std::nullopt : usual,
+                                                .is_size = !is_tuned,
+                                                .parameter = parameter});
+        if (!is_constexpr(parameter) && !usual) kernel_.arrays.push_back({.declaration = parameter, .base = number});
+        return {number};
+    }
     const bool of_template = parameter.has(Flag::KeywordOnly) && !facts_.is_python();
     if (of_template && usual) return {*usual};
     Symbolic value;
@@ -74,7 +124,7 @@ Interpreter::Symbolic Interpreter::argument(Node parameter) {
     // A ratio or a scale is no size.
     const Precision precision = facts_.is_python() ? Precision::Unknown : DeviceTypes::precision_of_type(type);
     const bool is_real = precision == Precision::Float || precision == Precision::Double;
-    value.number = indices_.add({.name = parameter.name(), .usual = usual, .is_size = !of_template && !is_real});
+    value.number = indices_.add({.name = parameter.name(), .usual = usual, .is_size = !of_template && !is_real, .parameter = parameter});
     return value;
 }
 
@@ -83,6 +133,11 @@ std::optional<Interpreter::Symbolic> Interpreter::declare_array(Node declaration
     if (declaration.type().has(Flag::Array) && !declaration.type().has(Flag::Pointer)) {
         if (declaration.has(Flag::Shared)) array.space = Space::Shared;
         for (const Node extent : declaration.type().children()) array.extents.push_back(evaluate(extent).number);
+        return new_array(std::move(array), types_.element_bytes(declaration.type()));
+    }
+    if (declaration.has(Flag::Shared) && !declaration.type().has(Flag::Pointer)) {
+        array.space = Space::Shared;
+        array.is_scalar = true;
         return new_array(std::move(array), types_.element_bytes(declaration.type()));
     }
     const Node call = declaration.value();
@@ -108,6 +163,7 @@ void Interpreter::execute(Node statement) {
     case Kind::Jump:
         if (statement.op() == Op::Return && statement.value()) {
             Symbolic value = evaluate(statement.value());
+            if (result_) lose(value);
             if (result_) value = {indices_.either(result_->number, value.number, unpredictable({*result_, value}))};
             result_ = std::move(value);
         }
@@ -116,15 +172,41 @@ void Interpreter::execute(Node statement) {
     }
 }
 
+Interpreter::Symbolic Interpreter::merge(const Symbolic& a, const Symbolic& b, const Polynomial& condition) {
+    // A Triton pointer that one arm moves is still that pointer.
+    const Polynomial common = kernel_.is_triton ? common_part(a.number, b.number) : 0;
+    Symbolic merged{common + indices_.either(a.number - common, b.number - common, condition)};
+    const bool is_same_array = a.address && b.address && a.address->array == b.address->array;
+    for (const Symbolic* const arm : {&a, &b}) {
+        if (!is_same_array) lose({arm->number - common, arm->address});
+    }
+    merged.origin = a.origin ? a.origin : b.origin;
+    merged.is_real = a.is_real || b.is_real;
+    return merged;
+}
+
 void Interpreter::branch(Node statement) {
     const Symbolic condition = evaluate(statement.condition());
+    if (const auto outcome = kernel_.is_triton ? static_outcome(facts_, statement.condition()) : std::nullopt) {
+        execute(*outcome ? statement.body() : statement.otherwise());
+        return;
+    }
+    spread(condition.number);
     const Reach before = reach_;
+    const std::optional<std::size_t> outer = condition_;
     auto other = variables_;
-    reach_ = std::max(before, condition.if_true);
-    execute(statement.body());
-    std::swap(other, variables_);
-    reach_ = std::max(before, condition.if_false);
-    execute(statement.otherwise());
+    for (const bool outcome : {true, false}) {
+        reach_ = std::max(before, outcome ? condition.if_true : condition.if_false);
+        assume(tests_of(condition, outcome, statement.condition()));
+        execute(outcome ? statement.body() : statement.otherwise());
+        condition_ = outer;
+        if (outcome) std::swap(other, variables_);
+    }
+    if (leaves(statement.body()) || leaves(statement.otherwise())) {
+        assume(tests_of(condition, !leaves(statement.body()), statement.condition()), true);
+    } else if (may_jump_out(statement)) {
+        assume({{.node = statement.condition(), .left = condition.number}}, true);
+    }
     if (leaves(statement.body())) return;
     reach_ = leaves(statement.otherwise()) ? std::max(before, condition.if_true) : before;
     // In the order of the source, since that numbers the unknowns.
@@ -132,9 +214,10 @@ void Interpreter::branch(Node statement) {
         const auto taken = changed_name(node) ? other.find(node.name()) : other.end();
         if (taken == other.end()) continue;
         const auto [entry, is_new] = variables_.insert(*taken);
-        Symbolic& merged = entry->second;
-        if (!is_new)
-            merged = {indices_.either(taken->second.number, merged.number, condition.number), taken->second.address};
+        if (!is_new) {
+            entry->second = merge(taken->second, entry->second, condition.number);
+            entry->second.address = taken->second.address;
+        }
         other.erase(taken);
     }
 }
@@ -147,6 +230,9 @@ void Interpreter::widen(Node loop, const DeviceLoop& facts) {
             changes.emplace_back(node.name(), node.parent());
     }
     const std::size_t recorded = kernel_.accesses.size();
+    const std::size_t met = kernel_.barriers.size();
+    const std::size_t spilled = kernel_.spills.size();
+    const std::size_t summed = kernel_.sums.size();
     for (const auto& [name, change] : changes) {
         const auto [op, operand] = update_of(change);
         const bool is_plain =
@@ -158,7 +244,9 @@ void Interpreter::widen(Node loop, const DeviceLoop& facts) {
             });
         const Polynomial amount = is_plain ? evaluate(operand).number : unpredictable({});
         Symbolic& value = variables_[name];
-        const bool adds = op == Op::Add || op == Op::Subtract;
+        if (value.address && kernel_.arrays[value.address->array].is_scalar) continue;
+        const bool advances = kernel_.is_triton && triton_op_of(facts_, change.value()) == library::TritonOp::Advance;
+        const bool adds = op == Op::Add || op == Op::Subtract || advances;
         const bool is_steady =
             adds && is_plain && repeating_loop(change) == loop && !loop.contains(change.enclosing(Kind::If));
         Indices::Unknown drift = indices_.derived({facts.pass, amount, adds ? 0 : value.number});
@@ -166,9 +254,12 @@ void Interpreter::widen(Node loop, const DeviceLoop& facts) {
             is_steady ? facts.pass * (op == Op::Add ? amount : 0 - amount) : indices_.add(std::move(drift));
         value.number = adds ? value.number + moved : moved;
         if (value.address) value.address->offset = value.address->offset + (moved * value.address->bytes);
-        value.if_true = value.if_false = Reach::All;
+        value = {.number = value.number, .address = value.address, .is_real = value.is_real};
     }
     kernel_.accesses.resize(recorded);
+    kernel_.barriers.resize(met);
+    kernel_.spills.resize(spilled);
+    kernel_.sums.resize(summed);
 }
 
 void Interpreter::repeat(Node loop) {
@@ -193,16 +284,29 @@ void Interpreter::repeat(Node loop) {
 
     const auto on_any_pass = variables_;
     const std::uint64_t outer = std::exchange(loops_, loops_ | facts.bit);
-    evaluate(loop.condition());
+    const std::optional<std::size_t> around = condition_;
+    if (loop.condition()) {
+        assume(tests_of(evaluate(loop.condition()), true, loop.condition()));
+    } else if (count) {
+        assume({{loop.iterable(), Op::Less, *facts.start + (facts.pass * *facts.step), *facts.stop}});
+    }
     execute(loop.body());
     loops_ = outer;
+    condition_ = around;
+    if (may_jump_out(loop)) assume({{.node = loop, .left = facts.pass}}, true);
     reach_ = facts.reach;
     for (const auto& [name, value] : on_any_pass) variables_[name] = value;
 }
 
 void Interpreter::bind(Node target, const Symbolic& value) {
-    if (target.is(Kind::Name)) {
+    const auto known = target.is(Kind::Name) ? variables_.find(target.name()) : variables_.end();
+    const bool is_shared = known != variables_.end() && known->second.address &&
+                           kernel_.arrays[known->second.address->array].is_scalar &&
+                           kernel_.arrays[known->second.address->array].declaration.target().name() == target.name() &&
+                           !target.parent().has(Flag::Declaration);
+    if (target.is(Kind::Name) && !is_shared) {
         variables_[target.name()] = value;
+        if (loops_ != 0) spread(value.number);
     } else if (target.is(Kind::Collection)) {
         for (std::size_t at = 0; at < target.children().size(); ++at) {
             // `rows, cols = a.shape`
@@ -216,8 +320,13 @@ void Interpreter::bind(Node target, const Symbolic& value) {
         if (kernel_.accesses.size() > first && target.contains(kernel_.accesses.back().node)) {
             Node stored = target;
             while (stored != kernel_.accesses.back().node && stored.is(Kind::Member)) stored = stored.object();
-            kernel_.accesses.back().writes = stored == kernel_.accesses.back().node;
+            Access& store = kernel_.accesses.back();
+            store.writes = stored == store.node;
+            if (value.origin) kernel_.arrays[store.array].copied_from = value.origin;
+            spread(store.offset);
         }
+        spread(value.number);
+        lose(value);
     }
 }
 
@@ -227,14 +336,35 @@ Interpreter::Symbolic Interpreter::assign(Node assignment) {
     Symbolic value = array ? *array : assignment.value() ? evaluate(assignment.value()) : Symbolic{unpredictable({})};
     if (assignment.op() != Op::None && target.is(Kind::Name)) {
         const Symbolic old = variable(target);
-        bind(target, binary(assignment.op(), old, value));
+        const Symbolic updated = binary(assignment.op(), old, value, assignment);
+        note_assignment(assignment, updated, std::nullopt);
+        if (kernel_.is_triton && updated.is_real && !kernel_.real_arithmetic && indices_.sources(value.number).has(Source::Data))
+            kernel_.real_arithmetic = assignment;
+        bind(target, {.number = updated.number, .address = updated.address, .fill = updated.fill, .is_real = updated.is_real});
         return old;
     }
     if (value.address && !facts_.is_python() && assignment.type().has(Flag::Pointer) &&
         assignment.type().name() != "auto")
         value.address->bytes = types_.element_bytes(assignment.type());
+    const std::size_t before = kernel_.accesses.size();
     bind(target, value);
+    const bool stores = kernel_.accesses.size() > before && kernel_.accesses.back().writes;
+    note_assignment(assignment, value, stores ? std::optional(kernel_.accesses.size() - 1) : std::nullopt);
     return value;
+}
+
+/// Notes a sum of products, or the fresh start of what may become one.
+void Interpreter::note_assignment(Node assignment, const Symbolic& value, std::optional<std::size_t> stored) {
+    const Node target = assignment.target();
+    Node holder = target;
+    while (holder.object()) holder = holder.object();
+    const bool adds_up = assignment.op() != Op::None || std::ranges::any_of(assignment.value().subtree(), [&](Node part) {
+                             return part.kind() == target.kind() && ir::same_code(part, target);
+                         });
+    if (!adds_up) started_in_[holder.name()] = loops_;
+    if (!adds_up || assignment.op() == Op::Multiply) return;
+    const std::uint64_t moves = stored ? indices_.loops(kernel_.accesses[*stored].offset) : 0;
+    note_sum(assignment, value, loops_ & ~started_in_[holder.name()] & ~moves, stored);
 }
 
 std::optional<Interpreter::Symbolic> Interpreter::inline_call(Node call, const std::vector<Symbolic>& arguments) {
@@ -247,9 +377,15 @@ std::optional<Interpreter::Symbolic> Interpreter::inline_call(Node call, const s
     inner.reach_ = reach_;
     inner.loops_ = loops_;
     inner.depth_ = depth_ + 1;
+    inner.condition_ = condition_;
     for (std::size_t at = 0; at < callee.function.parameters().size(); ++at) {
         const Node parameter = callee.function.parameters()[at];
-        inner.variables_[parameter.name()] = at < arguments.size() ? arguments[at] : Symbolic{indices_.add({})};
+        const ir::Nodes passed = call.arguments();
+        const auto given = std::ranges::find_if(passed, [&](Node one) {
+            return one.is(Kind::Keyword) ? one.name() == parameter.name() : one == call.positional(at);
+        });
+        const auto position = static_cast<std::size_t>(std::ranges::distance(passed.begin(), given));
+        inner.variables_[parameter.name()] = position < arguments.size() ? arguments[position] : Symbolic{indices_.add({})};
         // The callee may assign through a reference.
         const bool is_output = parameter.type().has(Flag::Reference) && !parameter.type().has(Flag::Const);
         if (is_output && call.positional(at).is(Kind::Name))

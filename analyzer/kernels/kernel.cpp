@@ -1,24 +1,29 @@
 #include "analyzer/kernels/kernel.h"
 
 #include <algorithm>
+#include <map>
 
-#include "analyzer/facts/roles.h"
 #include "analyzer/kernels/interpreter.h"
+#include "analyzer/kernels/triton.h"
 
 namespace gpucheck::facts {
 namespace {
 
 using ir::Node;
 
-constexpr std::int64_t sector_bytes = 32;
-constexpr std::int64_t widest_load = 16;
+struct Analyzed {
+    std::map<std::uint32_t, Kernel> by_node;
+};
 
-/// A size that is known only at run time is taken for a row's, unless its name says that it is small.
-bool is_row(const Indices::Unknown& unknown) {
-    const Roles roles = roles_of(unknown.name);
-    const bool of_rows = roles.has({Role::Sample, Role::Batch, Role::Time, Role::Step, Role::Part});
-    return unknown.is_size && !roles.has(Role::Statistic) && (of_rows || !roles.has(Role::Extent));
-}
+struct AllKernels {
+    explicit AllKernels(const Facts& facts) {
+        for (const Node function : facts.all(ir::Kind::Function)) {
+            if (is_kernel(facts, function)) all.emplace_back(analyze_kernel(facts, function));
+        }
+    }
+
+    std::vector<std::reference_wrapper<const Kernel>> all;
+};
 
 }  // namespace
 
@@ -50,32 +55,57 @@ bool Kernel::has_single_lane() const {
            std::ranges::all_of(launches, [](const KernelLaunch& launch) { return launch.block.sizes[0] == 1; });
 }
 
-bool Kernel::is_scattered(const Access& access, Axis axis) const {
-    const std::optional<Polynomial> step = indices.step(access.offset, axis);
-    if (!step) return false;
-    const Polynomial bytes = indices.as_launched(*step);
-    // Two vector loads for each thread still use every byte that they fetch.
-    const bool is_vector = access.bytes == widest_load;
-    return std::ranges::any_of(bytes.terms(), [&](const auto& term) {
-        const auto& [factors, coefficient] = term;
-        if (std::ranges::any_of(factors, [&](Polynomial::Atom atom) { return is_row(indices[atom]); })) return true;
-        const std::int64_t least = is_vector ? sector_bytes + 1 : sector_bytes;
-        return coefficient >= least || coefficient <= -least;
-    });
+std::vector<const Condition*> Kernel::conditions_from(std::optional<std::size_t> innermost) const {
+    std::vector<const Condition*> found;
+    for (; innermost; innermost = conditions[*innermost].outer) found.push_back(&conditions[*innermost]);
+    return found;
 }
 
-Kernel analyze_kernel(const Facts& facts, Node function) {
-    Kernel kernel{.facts = &facts, .function = function, .launches = launches_of(facts, function)};
+std::vector<Test> Kernel::tests_of(const Access& access) const {
+    std::vector<Test> tests = access.mask;
+    for (const Condition* const condition : conditions_from(access.condition)) tests.push_back(condition->test);
+    return tests;
+}
+
+std::uint64_t Kernel::mask_loops(const Access& access) const {
+    std::uint64_t found = 0;
+    for (const Test& test : access.mask) found |= indices.derived({test.left, test.right}).loops;
+    return found;
+}
+
+std::vector<const Access*> Kernel::accesses_through(Node parameter) const {
+    std::vector<const Access*> found;
+    for (const Access& access : accesses) {
+        if (arrays[access.array].declaration == parameter) found.push_back(&access);
+    }
+    return found;
+}
+
+bool Kernel::keeps_in_sight(Node parameter) const {
+    const auto found = std::ranges::find(arrays, parameter, &DeviceArray::declaration);
+    return found != arrays.end() && !found->escapes;
+}
+
+const Kernel& analyze_kernel(const Facts& facts, Node function) {
+    const auto [entry, is_new] = facts.memo<Analyzed>().by_node.try_emplace(function.id().index);
+    Kernel& kernel = entry->second;
+    if (!is_new) return kernel;
+    kernel.facts = &facts;
+    kernel.function = function;
+    kernel.launches = launches_of(facts, function);
+    kernel.is_triton = is_triton(facts, function);
     Interpreter(kernel, function).run_kernel();
     return kernel;
 }
 
-std::vector<Kernel> analyze_kernels(const Facts& facts) {
-    std::vector<Kernel> kernels;
-    for (const Node function : facts.all(ir::Kind::Function)) {
-        if (is_kernel(facts, function)) kernels.push_back(analyze_kernel(facts, function));
-    }
-    return kernels;
+const Kernel* analyze_launched(const KernelLaunch& launch) {
+    const Definition callee = launched_kernel(launch);
+    return callee && is_kernel(*callee.facts, callee.function) ? &analyze_kernel(*callee.facts, callee.function)
+                                                               : nullptr;
+}
+
+const std::vector<std::reference_wrapper<const Kernel>>& analyze_kernels(const Facts& facts) {
+    return facts.memo<AllKernels>().all;
 }
 
 }  // namespace gpucheck::facts

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
+
+#include "analyzer/kernels/triton.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -15,19 +18,6 @@ constexpr int max_depth = 10;
 constexpr std::int64_t largest = std::int64_t{1} << 31;
 
 std::optional<std::int64_t> constant_of(const Facts& facts, Node node, int depth);
-
-/// What a name stands for: a local's value, or that of a global that is assigned once.
-Node definition_of(const Facts& facts, Node node) {
-    node = facts.resolve(node);
-    if (!node.is(Kind::Name) || !facts.definitions(node).empty()) return node;
-    Node found;
-    for (const Node assign : facts.all(Kind::Assign)) {
-        if (!assign.target().is(Kind::Name) || assign.target().name() != node.name()) continue;
-        if (found || assign.op() != Op::None || assign.parent().parent()) return node;
-        found = assign.value();
-    }
-    return found ? found : node;
-}
 
 bool has_member_assigned(Node name) {
     return name.is(Kind::Name) && std::ranges::any_of(name.function_or_root().subtree(), [&](Node node) {
@@ -43,9 +33,13 @@ Extent extent_of(const Facts& facts, Node written, int depth) {
     while (given.is(Kind::Cast) ||
            (given.has(Flag::Construct) && given.arguments().size() == 1 && given.positional(0).has(Flag::Construct)))
         given = given.is(Kind::Cast) ? given.value() : given.positional(0);
+    if (const Node computed = facts.is_python() ? returned_by(facts, given) : Node())
+        given = definition_of(facts, computed);
+    extent.axes = {given};
     if (given.is(Kind::Collection) || (given.is(Kind::Call) && given.callee().name() == "dim3")) {
         extent.list = given;
         const ir::Nodes items = given.is(Kind::Call) ? given.arguments() : given.children();
+        extent.axes.assign(items.begin(), items.end());
         for (std::size_t axis = 0; axis < extent.sizes.size(); ++axis)
             extent.sizes.at(axis) = items[axis] ? constant_of(facts, items[axis], depth + 1) : 1;
     } else if (const auto size = constant_of(facts, given, depth + 1)) {
@@ -77,7 +71,42 @@ std::optional<std::int64_t> constant_of(const Facts& facts, Node node, int depth
     return given == node ? std::nullopt : constant_of(facts, given, depth + 1);
 }
 
+/// `kernel[rows, columns]` is the same as `kernel[(rows, columns)]`.
+Extent triton_grid(const Facts& facts, Node subscript) {
+    const ir::Nodes items = subscript.indices();
+    const std::string_view text = subscript.text();
+    const bool has_comma = text.substr(0, text.find_last_not_of(" \t\r\n]") + 1).ends_with(',');
+    if (items.size() == 1 && !has_comma) return extent_of(facts, items[0], 0);
+    Extent grid{.written = subscript, .list = subscript, .axes = {items.begin(), items.end()}};
+    for (std::size_t axis = 0; axis < grid.sizes.size(); ++axis)
+        grid.sizes.at(axis) = items[axis] ? constant_of(facts, items[axis], 0) : 1;
+    return grid;
+}
+
+struct Launches {
+    explicit Launches(const Facts& facts) {
+        for (const Node node : facts.all(facts.is_python() ? Kind::Call : Kind::Launch)) {
+            if (std::optional<KernelLaunch> launch = launch_at(facts, node)) all.push_back(std::move(*launch));
+        }
+    }
+
+    std::vector<KernelLaunch> all;
+};
+
 }  // namespace
+
+Node definition_of(const Facts& facts, Node node) {
+    node = facts.resolve(node);
+    if (!node.is(Kind::Name) || !facts.definitions(node).empty()) return node;
+    Node found;
+    for (const Node name : facts.named(node.name())) {
+        const Node assign = name.parent();
+        if (!name.is(Kind::Name) || !assign.is(Kind::Assign) || assign.target() != name) continue;
+        if (found || assign.op() != Op::None || assign.parent().parent()) return node;
+        found = assign.value();
+    }
+    return found ? found : node;
+}
 
 std::optional<std::int64_t> fold(Op op, std::int64_t left, std::int64_t right) {
     constexpr std::int64_t max_shift = 31;
@@ -109,9 +138,19 @@ std::optional<KernelLaunch> launch_at(const Facts& facts, Node node) {
     ir::Nodes configuration;
     if (node.is(Kind::Launch)) configuration = node.child(1).children();
     if (node.is(Kind::Call) && facts.does(node, Effect::Kernel)) configuration = facts.resolve(node.callee()).indices();
+    if (configuration.empty()) return std::nullopt;
+    if (const Definition kernel = launched_kernel({{&facts, node}}); kernel && is_triton(*kernel.facts, kernel.function))
+        return KernelLaunch{{&facts, node}, triton_grid(facts, facts.resolve(node.callee())), {}, true};
     if (configuration.size() < 2) return std::nullopt;
     return KernelLaunch{{&facts, node}, extent_of(facts, configuration[0], 0), extent_of(facts, configuration[1], 0)};
 }
+
+Definition launched_kernel(const KernelLaunch& launch) {
+    const std::vector<FunctionRef> targets = launch.site.facts->targets(launch.site.node);
+    return targets.size() == 1 ? launch.site.facts->definition(targets[0]) : Definition();
+}
+
+const std::vector<KernelLaunch>& launches_in(const Facts& facts) { return facts.memo<Launches>().all; }
 
 std::vector<KernelLaunch> launches_of(const Facts& facts, Node kernel) {
     std::vector<KernelLaunch> launches;
@@ -125,6 +164,10 @@ Node argument_for(const KernelLaunch& launch, Node parameter) {
     std::size_t position = 0;
     for (const Node earlier : parameter.parent().children()) {
         if (earlier.precedes(parameter) && earlier.has(Flag::KeywordOnly) == of_template) ++position;
+    }
+    if (const Node call = launch.site.node; launch.site.facts->is_python()) {
+        const Node given = of_template ? call.keyword(parameter.name().str()) : call.argument(position, parameter.name().str());
+        return given || call.has_splat() ? given : parameter.value();
     }
     if (!of_template) return launch.site.node.positional(position);
     for (const Node given : launch.site.node.callee().children()) {
@@ -149,10 +192,23 @@ std::optional<std::int64_t> launched_with(const std::vector<KernelLaunch>& launc
 
 bool is_left_over(const Facts& facts, ir::Node kernel) {
     // What a header offers, or a file of kernels alone, is launched by code that may not be at hand.
-    if (!facts.source().path().ends_with(".cu") || !kernel.has(ir::Flag::Kernel) || facts.all(ir::Kind::Launch).empty())
-        return false;
-    const auto names_it = [&](ir::Node name) { return name.name() == kernel.name(); };
-    return facts.callers(kernel.body()).empty() && std::ranges::none_of(facts.all(ir::Kind::Name), names_it);
+    const bool is_source = facts.is_python() ? is_triton(facts, kernel)
+                                             : facts.source().path().ends_with(".cu") && kernel.has(Flag::Kernel);
+    if (!is_source || launches_in(facts).empty()) return false;
+    const auto names_it = [&](ir::Node name) { return name.is(Kind::Name); };
+    return facts.callers(kernel.body()).empty() && std::ranges::none_of(facts.named(kernel.name()), names_it);
+}
+
+bool is_on_default_stream(const Facts& facts, Node launch) {
+    const Node stream = facts.resolve(launch.child(1).child(3));
+    return !stream || stream.integer() == 0 || stream.is(Kind::Literal, Op::Null) || stream.name() == "NULL" ||
+           stream.name() == "cudaStreamDefault" || stream.name() == "cudaStreamLegacy";
+}
+
+Node host_function(Node node) {
+    Node function = node.function_or_root();
+    while (function.has(Flag::Lambda)) function = function.function_or_root();
+    return function;
 }
 
 bool launches_kernels(Node kernel) {

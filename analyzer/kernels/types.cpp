@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "analyzer/kernels/launches.h"
+#include "analyzer/kernels/triton.h"
+
 namespace gpucheck::facts {
 namespace {
 
@@ -66,6 +69,10 @@ bool is_device_code(const Facts& facts, Node function) {
 }
 
 bool is_kernel(const Facts& facts, Node function) {
+    if (is_triton(facts, function)) {
+        const std::vector<KernelLaunch> launches = launches_of(facts, function);
+        return launches.empty() || std::ranges::any_of(launches, &KernelLaunch::is_triton);
+    }
     const Node decorator = jit_decorator(facts, function);
     return function.body() && (function.has(Flag::Kernel) || (decorator && !decorator.keyword("device")));
 }
@@ -221,6 +228,7 @@ Precision DeviceTypes::precision_of_call(Node call) const {
         const auto type = library::find_device_type(call.callee().name().str());
         return type ? precision_of_dtype(type->element) : Precision::Float;
     }
+    case Intrinsic::Add:
     case Intrinsic::Multiply:
     case Intrinsic::MultiplyAdd:
         if (call.callee().name() != "fma" && call.callee().name() != "std.fma") return Precision::Float;

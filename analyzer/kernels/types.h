@@ -25,7 +25,7 @@ constexpr bool is_single(Precision precision) {
 
 /// Whether a function runs on the GPU: `__global__`, `__device__` or Numba's `@cuda.jit`.
 bool is_device_code(const Facts& facts, ir::Node function);
-/// Whether the host launches it.
+/// Whether the host launches it. A Triton function counts unless only other kernels call it.
 bool is_kernel(const Facts& facts, ir::Node function);
 
 library::Intrinsic intrinsic_of(ir::Node call);

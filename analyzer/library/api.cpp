@@ -143,6 +143,8 @@ ir::Symbol conventional_import(ir::Symbol name) {
                                  {"optim", "torch.optim"},
                                  {"cp", "cupy"},
                                  {"trt", "tensorrt"},
+{"triton", "triton"},
+{"tl", "triton.language"},
                                  {"DataLoader", "torch.utils.data.DataLoader"},
                                  {"Dataset", "torch.utils.data.Dataset"},
                                  {"TensorDataset", "torch.utils.data.TensorDataset"},

@@ -17,14 +17,17 @@ constexpr auto intrinsics = std::to_array<std::pair<std::string_view, Intrinsic>
     {"atomic atomicAdd atomicAdd_system atomicSub atomicMax atomicMin gpuAtomicAdd gpuAtomicAddNoReturn "
      "unsafeAtomicAdd",
      Intrinsic::Atomic},
-    {"__syncthreads __syncwarp __threadfence __threadfence_block __threadfence_system sync syncthreads syncwarp "
+    {"__syncthreads __syncthreads_and __syncthreads_or __syncthreads_count "
+"__syncwarp __threadfence __threadfence_block __threadfence_system sync syncthreads syncwarp "
      "threadfence",
      Intrinsic::Barrier},
     {"__ldg __ldcs __ldca __ldcg __ldlu", Intrinsic::Load},
-    {"fma fmaf __fmaf_rn __fma_rn __hfma", Intrinsic::MultiplyAdd},
-    {"__hmul __hmul_rn __fmul_rn __dmul_rn", Intrinsic::Multiply},
+    {"fma fmaf __fmaf_rn __fma_rn __hfma __hfma2", Intrinsic::MultiplyAdd},
+    {"__hadd __hadd_rn __hadd2 __fadd_rn __dadd_rn", Intrinsic::Add},
+    {"__hmul __hmul2 __hmul_rn __fmul_rn __dmul_rn", Intrinsic::Multiply},
     {"min max fmin fmax clamp", Intrinsic::Clamp},
-    {"int int32 int64 uint32 float32 float64 __half2float __bfloat162float", Intrinsic::Convert},
+    {"int int32 int64 uint32 float32 float64 __half2float __bfloat162float __float2half __float2half_rn __float2bfloat16 "
+ "__half22float2 __low2float __high2float", Intrinsic::Convert},
     {"thread_rank", Intrinsic::ThreadRank},
     {math, Intrinsic::Math},
     {"fminf fmaxf __expf __logf __powf __sinf __cosf __fdividef __saturatef curand_uniform curand_normal",

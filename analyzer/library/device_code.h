@@ -15,6 +15,7 @@ enum class Intrinsic : std::uint8_t {
     Barrier,   ///< Makes other threads' stores visible.
     Exchange,  ///< Reads other lanes' registers.
     Load,      ///< Reads through its pointer.
+    Add,
     Multiply,
     MultiplyAdd,  ///< `a * b + c`
     Clamp,        ///< Gives one of its arguments.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/facts.h"
+#include "analyzer/library/words.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -62,7 +63,8 @@ std::optional<CountedLoop> counted(const Facts& facts, Node loop) {
         range = range.positional(0);
     }
     const std::string_view name = range.is(Kind::Call) ? facts.api_name(range) : "";
-    if ((name != "range" && name != "tqdm.trange") || range.has_splat() || !range.positional(0)) return std::nullopt;
+    const bool is_range = library::lists("range tqdm.trange triton.language.range triton.language.static_range", name);
+    if (!is_range || range.has_splat() || !range.positional(0)) return std::nullopt;
     found.start = range.positional(1) ? range.positional(0) : Node();
     found.stop = range.positional(found.start ? 1 : 0);
     found.step = range.positional(2).integer() == 1 ? Node() : range.positional(2);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/kernels/races.h"
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/storage.h"
 #include "analyzer/flow/syntax.h"
@@ -176,6 +177,31 @@ void pads_shared_array(Rewrite& rewrite, const Kernel& kernel, const DeviceArray
         return node.is(Kind::Unary, Op::SizeOf) &&
                node.text().find(name.text(), std::string_view("sizeof").size()) != std::string_view::npos;
     }));
+}
+
+void waits_for_block(Rewrite& rewrite, const Kernel& kernel, Node statement) {
+    const auto is_uniform = [&](Node expression) {
+        const std::optional<facts::Polynomial> value = kernel.number_at(expression);
+        return value && !kernel.indices.sources(*value).has(facts::Source::Thread);
+    };
+    const Node function = statement.function_or_root();
+    // A barrier beside it shows that every thread gets to this block.
+    bool is_reached = std::ranges::any_of(statement.parent().children(), facts::is_block_barrier);
+    if (!is_reached && function == kernel.function) {
+        is_reached = true;
+        for (Node above = statement.parent(); above != function; above = above.parent())
+            is_reached = is_reached && (above.is(Kind::Block) || is_uniform(above.condition()));
+    }
+    const auto parts_threads = [&](Node jump) {
+        const bool may_come_first = jump.precedes(statement) || jump.enclosing(Kind::Loop).contains(statement);
+        const bool stays_inside = jump.op() != ir::Op::Return && jump.op() != ir::Op::Goto && !jump.enclosing(Kind::Loop).contains(statement);
+        if (!jump.is(Kind::Jump) || jump.op() == ir::Op::Pass || !may_come_first || stays_inside) return false;
+        for (Node branch = jump.enclosing(Kind::If); branch; branch = branch.enclosing(Kind::If)) {
+            if (!is_uniform(branch.condition())) return true;
+        }
+        return false;
+    };
+    rewrite.acts_on_gpu().refuse_if(!is_reached || std::ranges::any_of(function.body().subtree(), parts_threads));
 }
 
 }  // namespace gpucheck::fixers

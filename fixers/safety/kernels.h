@@ -12,6 +12,9 @@ namespace gpucheck::fixers {
 void keeps_in_registers(Rewrite& rewrite, const facts::Kernel& kernel, const facts::DeviceLoop& loop,
                         const std::vector<const facts::Access*>& elements);
 
+/// All the threads of a block wait for each other before a statement.
+void waits_for_block(Rewrite& rewrite, const facts::Kernel& kernel, ir::Node statement);
+
 /// Each row of a shared array grows by a word.
 void pads_shared_array(Rewrite& rewrite, const facts::Kernel& kernel, const facts::DeviceArray& array);
 

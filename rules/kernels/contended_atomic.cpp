@@ -14,7 +14,8 @@ using facts::Kernel;
 constexpr std::int64_t few_threads = 256;
 
 bool has_few_threads(const Kernel& kernel) {
-    return !kernel.launches.empty() && std::ranges::all_of(kernel.launches, [](const facts::KernelLaunch& launch) {
+    return !kernel.launches.empty() && std::ranges::all_of(kernel.launches, [&](const facts::KernelLaunch& launch) {
+        if (launch.is_triton) return !kernel.has_blocks && launch.grid.total().value_or(few_threads) < few_threads;
         const std::int64_t threads = launch.block.total().value_or(few_threads);
         return threads == 1 ||
                facts::fold(Op::Multiply, launch.grid.total().value_or(few_threads), threads).value_or(few_threads) <
@@ -36,8 +37,9 @@ void check_contended_atomic(const Facts& facts, Report& report) {
                 continue;
             report.add(
                 access.node,
-                fmt::format("Every thread applies {} to the same address, so they take turns", quote(access.node)),
-                facts.is_python() ? "Reduce within each block in `cuda.shared.array`, and let one thread for each "
+                fmt::format("Every {} applies {} to the same address, so they take turns", !kernel.is_triton ? "thread" : kernel.has_blocks ? "lane" : "program", quote(access.node)),
+                kernel.is_triton ? "Give each program a block of elements, reduce it with `tl.sum`, and do one atomic with the result" :
+facts.is_python() ? "Reduce within each block in `cuda.shared.array`, and let one thread for each "
                                     "block do the atomic; or use `@cuda.reduce`"
                                   : "Reduce within each block first, with `__shfl_down_sync` or `cub::BlockReduce`, "
                                     "and let one thread for each block do the atomic");

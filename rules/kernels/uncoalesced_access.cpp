@@ -1,8 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
-#include "analyzer/kernels/kernel.h"
+#include "analyzer/kernels/strides.h"
 #include "analyzer/library/algebra.h"
 #include "fixers/kernels/kernel_launch.h"
 #include "rules/check.h"
@@ -13,6 +14,7 @@ namespace {
 using facts::Access;
 using facts::Axis;
 using facts::Kernel;
+using facts::Strides;
 
 /// Under `if (threadIdx.x < 8)` there is too little of a warp left for it to matter.
 bool is_for_few_threads(const Kernel& kernel, Node node) {
@@ -28,9 +30,30 @@ bool is_for_few_threads(const Kernel& kernel, Node node) {
     return false;
 }
 
-bool is_uncoalesced(const Kernel& kernel, const Access& access, Axis lanes) {
-    return kernel.is_global(access) && access.reach == facts::Reach::All && kernel.is_scattered(access, lanes) &&
+bool is_uncoalesced(const Kernel& kernel, Strides& strides, const Access& access, Axis lanes) {
+    return kernel.is_global(access) && access.reach == facts::Reach::All && strides.is_scattered(access, lanes) &&
            !is_for_few_threads(kernel, access.node);
+}
+
+/// Triton lays its threads along any axis of a block that is contiguous. A narrow block beside wider ones moves too
+/// little to matter.
+bool is_uncoalesced_block(const Kernel& kernel, Strides& strides, const Access& access) {
+    const unsigned lanes = kernel.indices.lanes(access.offset);
+    const auto is_wider = [&](const Access& other) {
+        return std::popcount(unsigned{kernel.indices.lanes(other.offset)}) > std::popcount(lanes);
+    };
+    const auto scatters = [&](Axis axis) { return (lanes >> static_cast<unsigned>(axis) & 1U) == 0 || strides.is_scattered(access, axis); };
+    return lanes != 0 && std::bit_width(lanes) <= 3 && scatters(Axis::X) && scatters(Axis::Y) && scatters(Axis::Z) &&
+           std::ranges::none_of(kernel.accesses, is_wider);
+}
+
+void check_blocks(const Kernel& kernel, Report& report) {
+    Strides strides(kernel);
+    const auto first = std::ranges::find_if(kernel.accesses, [&](const Access& access) { return is_uncoalesced_block(kernel, strides, access); });
+    if (first == kernel.accesses.end()) return;
+    report.add(first->node,
+               fmt::format("{} moves by a whole row from one lane of its block to the next, so each lane needs its own memory transaction", quote(first->node)),
+               "Let a `tl.arange` run along the contiguous axis, with a two-dimensional block if the other one is reduced");
 }
 
 bool asks_for_column_order(const Facts& facts) {
@@ -44,11 +67,13 @@ bool asks_for_column_order(const Facts& facts) {
 
 void check_uncoalesced_access(const Facts& facts, Report& report) {
     for (const Kernel& kernel : facts::analyze_kernels(facts)) {
-        if (kernel.has_single_lane() || facts::launches_kernels(kernel.function) || asks_for_column_order(facts))
+        if (kernel.is_triton) check_blocks(kernel, report);
+        if (kernel.is_triton || kernel.has_single_lane() || facts::launches_kernels(kernel.function) || asks_for_column_order(facts))
             continue;
+        Strides strides(kernel);
         const Access* first = nullptr;
         for (const Access& access : kernel.accesses) {
-            if (is_uncoalesced(kernel, access, Axis::X) &&
+            if (is_uncoalesced(kernel, strides, access, Axis::X) &&
                 (first == nullptr ||
                  (access.node.statement() == first->node.statement() && access.node.precedes(first->node))))
                 first = &access;
@@ -56,7 +81,7 @@ void check_uncoalesced_access(const Facts& facts, Report& report) {
         if (first == nullptr) continue;
         const bool swap_helps =
             std::ranges::none_of(kernel.accesses,
-                                 [&](const Access& access) { return is_uncoalesced(kernel, access, Axis::Y); }) &&
+                                 [&](const Access& access) { return is_uncoalesced(kernel, strides, access, Axis::Y); }) &&
             kernel.indices.step(first->offset, Axis::Y) &&
             std::ranges::any_of(kernel.accesses, [&](const Access& access) {
                 return kernel.indices.step(access.offset, Axis::Y).value_or(0) != 0;

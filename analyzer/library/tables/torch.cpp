@@ -144,6 +144,7 @@ std::span<const Api> torch_table() {
          .effects = E::Setup,
          .type = "Extension",
          .noun = "compiled extension"},
+        {"torch.library", "wrap_triton", R::First},
         {"Extension", "*", R::Tensor, {E::Launch, E::Kernel}},
         {"torch.nn.utils torch.nn.utils.parametrizations", "weight_norm spectral_norm", R::First},
         {"torch.utils.checkpoint", "checkpoint", R::Applied},
