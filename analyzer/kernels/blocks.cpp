@@ -86,7 +86,9 @@ Interpreter::Symbolic Interpreter::block_subscript(Node node) {
         if (item.is(Kind::Literal, Op::Null)) {
             value = moved(std::move(value), shifted(static_cast<int>(place), 1));
         } else if (!item.is(Kind::Slice)) {
-            return {unseen({value, evaluate(item)})};
+            const std::vector<Symbolic> parts{value, evaluate(item)};
+            // An item of a tuple that the kernel is given is a scalar.
+            return {indices_.varies(value.number) || indices_.lanes(value.number) != 0 ? unseen(parts) : mixed(parts)};
         }
     }
     return value;

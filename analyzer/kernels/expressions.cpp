@@ -300,6 +300,7 @@ Interpreter::Symbolic Interpreter::binary(Op op, const Symbolic& left, const Sym
     }
     if (op == Op::Add && is_pointer(right) && !is_pointer(left)) return binary(op, right, left);
     if (op == Op::Comma) return right;
+    if (op == Op::Is || op == Op::IsNot) return {indices_.add({})};
     if (ir::is_comparison(op)) return compare(op, left, right, node);
     const bool joins_tests = (op == Op::BitAnd || op == Op::BitOr) && (!left.when_true.empty() || !right.when_true.empty());
     if (op == Op::And || op == Op::Or || joins_tests) return connect(op, left, right);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/flow/syntax.h"
 #include "analyzer/kernels/triton.h"
 #include "analyzer/loops/counted.h"
 
@@ -270,6 +271,7 @@ void Interpreter::repeat(Node loop) {
     execute(loop.init());
     DeviceLoop facts{.node = loop, .bit = std::uint64_t{1} << (kernel_.loops.size() % loop_bits), .reach = reach_};
     facts.pass = indices_.add({.loops = facts.bit});
+    facts.is_unrolled = loop.iterable().callee().name() == "static_range";
     const std::optional<CountedLoop> count = counted(facts_, loop);
     if (count) {
         const bool is_range = !count->increment;
@@ -332,6 +334,15 @@ void Interpreter::bind(Node target, const Symbolic& value) {
 
 Interpreter::Symbolic Interpreter::assign(Node assignment) {
     const Node target = assignment.target();
+    if (const Node values = assignment.value(); values.is(Kind::Collection) && target.is(Kind::Collection) && flow::given_to(target.child(0))) {
+        std::vector<Symbolic> items;
+        for (const Node item : values.children()) items.push_back(evaluate(item));
+        for (std::size_t at = 0; at < items.size(); ++at) {
+            bind(target.child(at), items[at]);
+            started_in_[target.child(at).name()] = loops_;
+        }
+        return {};
+    }
     std::optional<Symbolic> array = declare_array(assignment);
     Symbolic value = array ? *array : assignment.value() ? evaluate(assignment.value()) : Symbolic{unpredictable({})};
     if (assignment.op() != Op::None && target.is(Kind::Name)) {

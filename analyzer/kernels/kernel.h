@@ -105,6 +105,7 @@ struct DeviceLoop {
     std::optional<Polynomial> stop;
     std::optional<Polynomial> step;
     Reach reach = Reach::All;
+    bool is_unrolled = false;  ///< By `tl.static_range`, and so short.
 };
 
 /// What one thread of a kernel does with memory, with each address as a polynomial in the thread's and block's

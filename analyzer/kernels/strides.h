@@ -15,7 +15,7 @@ public:
     bool is_scattered(const Access& access, Axis axis);
 
 private:
-    bool is_row(const Access& access, Polynomial::Atom multiplier);
+    bool is_row(const Access& access, const Polynomial::Monomial& step, Polynomial::Atom multiplier);
     /// What the first launch passes for a value.
     Polynomial given(const Polynomial& value);
 

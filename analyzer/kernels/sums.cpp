@@ -145,7 +145,7 @@ private:
 bool is_short(const Kernel& kernel, const std::vector<const DeviceLoop*>& loops) {
     std::int64_t passes = 1;
     for (const DeviceLoop* const loop : loops)
-        passes *= std::clamp<std::int64_t>(kernel.passes(*loop).value_or(shortest_product), 0, shortest_product);
+        passes *= std::clamp<std::int64_t>(kernel.passes(*loop).value_or(loop->is_unrolled ? few_channels : shortest_product), 0, shortest_product);
     return passes < shortest_product;
 }
 
@@ -174,7 +174,9 @@ bool is_half_tiled(const Kernel& kernel, const Sum& sum, const Access& tile, con
 bool convolves(const Kernel& kernel, const Access& image, const Access& filter, std::uint64_t loops, bool is_reduced) {
     const Pair pair(kernel, image, filter, loops, is_reduced);
     const Sources position{Source::Thread, Source::Block};
-    return !pair.is_indexed_by_data() && !pair.runs_along_one_axis() && pair.slides() && pair.has_own_axis(position, true) &&
+    // A weight belongs to one tap of one channel.
+    const bool weighs_each = (kernel.indices.loops(image.offset) & loops & ~kernel.indices.loops(filter.offset)) == 0;
+    return weighs_each && !pair.is_indexed_by_data() && !pair.runs_along_one_axis() && pair.slides() && pair.has_own_axis(position, true) &&
            Pair(kernel, filter, image, loops, is_reduced).has_own_axis(position, true);
 }
 

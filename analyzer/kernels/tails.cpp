@@ -111,14 +111,20 @@ private:
         std::vector<Polynomial> sizes;
         for (std::size_t axis = 0; axis < 3; ++axis) {
             const auto own = kernel_.indices.builtin("blockIdx", std::string_view("xyz").substr(axis, 1));
-            const bool is_derived = program > atoms_of(kernel_.indices.builtin("gridDim", "z").value_or(0)).front();
-            if (own != Polynomial::of(program) && !is_derived) continue;
+            if (!comes_from(program, own.value_or(0))) continue;
             for (const Atom atom : atoms_of(launched_.grid(axis))) {
                 const Indices::Unknown count = launched_.indices()[atom];
                 if (count.form == Form::RoundedUp && is_same(count.right, length)) sizes.push_back(count.left);
             }
         }
         return sizes;
+    }
+
+    /// Whether a number is a program's, or a part of it.
+    bool comes_from(Atom number, const Polynomial& program) const {
+        const Indices::Unknown& unknown = kernel_.indices[number];
+        if (unknown.form != Form::Quotient && unknown.form != Form::Remainder) return program == Polynomial::of(number);
+        return std::ranges::any_of(atoms_of(unknown.left), [&](Atom part) { return comes_from(part, program); });
     }
 
     bool by_length(Tail& tail) {

@@ -24,7 +24,9 @@ std::int64_t wrapping_product(std::int64_t a, std::int64_t b) {
 
 }  // namespace
 
-Polynomial::Polynomial(std::int64_t constant) { add({}, constant); }
+Polynomial::Polynomial(std::int64_t constant) {
+    if (constant != 0) add({}, constant);
+}
 
 Polynomial Polynomial::of(Atom atom) {
     Polynomial made;

@@ -47,12 +47,13 @@ std::optional<std::string> spell_index(const Kernel& kernel, const Access& acces
     const std::string_view placed = kernel.indices.lanes(index) == 2 ? "[:, None]" : axes > 1 ? "[None, :]" : "";
     const Polynomial plain = kernel.indices.unmoved(index);
     for (const Node node : kernel.function.body().subtree()) {
-        const bool assigns = node.is(Kind::Assign, Op::None) && node.target().is(Kind::Name);
-        const std::optional<Polynomial> number = kernel.number_at(assigns ? node.value() : node);
+        const Node given = node.is(Kind::Name) ? flow::given_to(node) : Node();
+        const Node value = given ? given : node;
+        const std::optional<Polynomial> number = kernel.number_at(value);
         if (number != index && number != plain) continue;
-        if (assigns ? !is_settled(kernel, node.target(), access.node) : !access.node.contains(node)) continue;
-        const bool is_bare = number == plain && !placed.empty() && node.text().find("None") == std::string_view::npos;
-        const std::string text = assigns ? std::string(node.target().text()) : text_as(node, is_bare ? Precedence::Postfix : Precedence::Sum);
+        if (given ? !is_settled(kernel, node, access.node) : !access.node.contains(node) || !node.is(Kind::Binary)) continue;
+        const bool is_bare = number == plain && !placed.empty() && value.text().find("None") == std::string_view::npos;
+        const std::string text = text_as(node, is_bare ? Precedence::Postfix : Precedence::Sum);
         if (is_bare || number == index) return text + std::string(is_bare ? placed : "");
     }
     return std::nullopt;

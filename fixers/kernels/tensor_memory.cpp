@@ -24,7 +24,7 @@ using library::LayoutOp;
 struct Uses {
     Node first;                 ///< That statement.
     std::vector<Node> to_copy;  ///< The launch's, and those of `empty_like` and its kin.
-    bool has_others = false;    ///< After the launch, which may write it or keep it.
+    bool has_others = false;    ///< After the launch, or outside a macro, so it keeps its value.
 };
 
 std::optional<Uses> uses_of(const Facts& facts, Node definition, const std::vector<Handover>& copied) {
@@ -49,6 +49,12 @@ std::optional<Uses> uses_of(const Facts& facts, Node definition, const std::vect
             if (may_come_first) return std::nullopt;
             uses.has_others = true;
         }
+    }
+    // The body of a dispatch macro is a block that nothing can be put in front of.
+    while (uses.first.is(Kind::Block)) {
+        if (!uses.first.contains(uses.to_copy.back())) return std::nullopt;
+        uses.first = flow::statement_in(uses.first, uses.to_copy.front());
+        uses.has_others = true;
     }
     return uses;
 }

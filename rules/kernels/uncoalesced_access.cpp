@@ -47,13 +47,27 @@ bool is_uncoalesced_block(const Kernel& kernel, Strides& strides, const Access& 
            std::ranges::none_of(kernel.accesses, is_wider);
 }
 
+/// Whether a row is one axis, of a length that is not known, and programs run along it, as they do over heads.
+bool has_program_for_each_column(const Kernel& kernel, const Access& access) {
+    const facts::Polynomial step = kernel.indices.as_launched(kernel.indices.step(access.offset, Axis::X).value_or(0));
+    const std::vector<facts::Polynomial::Atom> sizes = facts::atoms_of(step);
+    if (sizes.size() != 1) return false;
+    std::optional<facts::Launched> launched = facts::first_launch(kernel);
+    const facts::Polynomial row = launched ? launched->densely(launched->given(facts::Polynomial::of(sizes[0]))) : step;
+    return facts::atoms_of(row).size() == 1 && std::ranges::any_of(facts::atoms_of(access.offset), [&](facts::Polynomial::Atom atom) {
+               return kernel.indices[atom].sources == facts::Sources(facts::Source::Block) && access.offset.stride(atom) == facts::Polynomial(access.bytes);
+           });
+}
+
 void check_blocks(const Kernel& kernel, Report& report) {
     Strides strides(kernel);
     const auto first = std::ranges::find_if(kernel.accesses, [&](const Access& access) { return is_uncoalesced_block(kernel, strides, access); });
     if (first == kernel.accesses.end()) return;
-    report.add(first->node,
+    Draft& draft = report.add(first->node,
                fmt::format("{} moves by a whole row from one lane of its block to the next, so each lane needs its own memory transaction", quote(first->node)),
                "Let a `tl.arange` run along the contiguous axis, with a two-dimensional block if the other one is reduced");
+    if (has_program_for_each_column(kernel, *first))
+        draft.lower("the rows may be short, and neighbouring programs read the rest of them from the cache");
 }
 
 bool asks_for_column_order(const Facts& facts) {

@@ -201,6 +201,23 @@ Polynomial Launched::variable(const Site& name) {
     return opaque(name, key_at({name.facts, definition}));
 }
 
+/// A public function may assert `q.shape[-1] in (64, 128)`, and hand `q` on in ways that are not followed, such as
+/// through `save_for_backward`.
+bool Launched::is_listed_by_caller(const Polynomial& size) {
+    const Indices::Unknown* const extent = indices_.only(size, Form::Extent);
+    if (extent == nullptr) return false;
+    const ir::Symbol name = extent->name;
+    const Site host = hosts_.front();
+    return std::ranges::any_of(calls_of(*host.facts, host.node), [&](const Site& call) {
+        return std::ranges::any_of(call.facts->all(Kind::Assert), [&](Node assertion) {
+            const Node test = assertion.condition();
+            const Node operand = test.is(Kind::Binary, Op::In) ? tested_size(test) : Node();
+            const Indices::Unknown* const listed = operand ? indices_.only(number({call.facts, operand}), Form::Extent) : nullptr;
+            return listed != nullptr && listed->name == name;
+        });
+    });
+}
+
 bool Launched::tests_remainder_of(const Polynomial& size) {
     if (!tested_) {
         std::vector<Polynomial> tested;
@@ -218,7 +235,7 @@ bool Launched::tests_remainder_of(const Polynomial& size) {
         }
         tested_ = std::move(tested);
     }
-    return std::ranges::any_of(*tested_, [&](const Polynomial& one) {
+    return is_listed_by_caller(size) || std::ranges::any_of(*tested_, [&](const Polynomial& one) {
         const std::vector<Polynomial::Atom> atoms = atoms_of(one);
         return one == size || (!atoms.empty() && std::ranges::all_of(atoms, [&](Polynomial::Atom atom) { return size.mentions(atom); }));
     });

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analyzer/flow/calls.h"
+#include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/kernels/host/bindings.h"
 #include "analyzer/kernels/host/deliveries.h"
@@ -116,6 +117,14 @@ bool may_compact(const Facts& facts, Node decorator, int depth) {
                    (node.is(Kind::Call) && depth < max_helpers && may_compact(*wrapper.facts, node, depth + 1));
         });
     });
+}
+
+/// Whether a function that nothing is seen to call has the name of one that is called, as each backend's has where a
+/// registry picks among them. Its callers are then the project's own.
+bool stands_in_for_another(const Facts& facts, Node function) {
+    const auto is_called = [](const Definition& other) { return !calls_of(*other.facts, other.function).empty(); };
+    return facts.is_python() && !facts.is_hot(function.body()) &&
+           std::ranges::any_of(flow::functions_named(facts, function.name().str()).value_or(std::vector<Definition>()), is_called);
 }
 
 bool is_weight(const Facts& facts, Node attribute) {
@@ -246,6 +255,7 @@ private:
             const Site given = passed_for(call, {&facts, parameter});
             if (given.node) visit(*given.facts, given.node, state);
         }
+        if (!has_caller && !is_entry && stands_in_for_another(facts, function)) return;
         if (!has_caller && !found_.outsider.node) found_.outsider = {&facts, parameter};
     }
 

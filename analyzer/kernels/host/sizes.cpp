@@ -52,7 +52,9 @@ std::optional<std::int64_t> rank_shown(const Facts& facts, Node tensor) {
         if (flow::is_method(node, "stride") && ir::same_code(node.callee().object(), tensor))
             last = std::max(last, node.positional(0).integer().value_or(0));
     }
-    return last > 0 ? std::optional(last + 1) : std::nullopt;
+    if (last > 0) return last + 1;
+    const Node made = facts.resolve(tensor);
+    return layout_op_of(made) == LayoutOp::Like && made.precedes(tensor) ? rank_shown(facts, made.positional(0)) : std::nullopt;
 }
 
 }  // namespace
@@ -98,11 +100,12 @@ std::vector<Polynomial> Launched::shape(const Site& tensor) {
 
 Polynomial Launched::size(const Site& tensor, std::int64_t axis) {
     const std::vector<Polynomial> sizes = shape(tensor);
+    const ir::Symbol name(std::string(tensor.node.text()) + " " + std::to_string(axis));
     if (axis < 0) axis += sizes.empty() ? rank_shown(*tensor.facts, tensor.node).value_or(0) : std::ssize(sizes);
     if (axis >= 0 && axis < std::ssize(sizes)) return sizes[static_cast<std::size_t>(axis)];
     const Site source = source_of(tensor);
     const std::string key = source.node.is(Kind::Member) ? std::string(source.node.text()) : key_at(source);
-    return indices_.intern("size " + key + " " + std::to_string(axis), {.is_size = true, .form = Form::Extent});
+    return indices_.intern("size " + key + " " + std::to_string(axis), {.name = name, .is_size = true, .form = Form::Extent});
 }
 
 Polynomial Launched::elements(const Site& tensor) {
@@ -161,7 +164,8 @@ std::optional<Polynomial> Launched::measure(const Site& site) {
         const auto is_earlier_splat = [&](Node part) { return part.is(Kind::Splat) && part.precedes(node); };
         if (std::ranges::any_of(parts, is_earlier_splat)) axis -= std::ssize(parts);
         if (const Node tensor = shaped_by(facts, whole)) return size({&facts, tensor}, axis);
-        return flow::is_method(whole, "stride") ? std::optional(stride({&facts, whole.callee().object()}, axis)) : std::nullopt;
+        if (!flow::is_method(whole, "stride")) return std::nullopt;
+        return stride({&facts, whole.callee().object()}, parts.back() == node ? -1 : axis);
     }
     if (const auto axis = node.indices()[0].integer()) {
         const Node tensor = shaped_by(facts, node.object());

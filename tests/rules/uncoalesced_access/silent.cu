@@ -12,7 +12,7 @@ __global__ void pixels(const unsigned char* in, float* out, int w, int channels)
 }
 
 __global__ void gathers(const float* table, const int* ids, float* out, int n) {
-    out[threadIdx.x] = table[ids[threadIdx.x] * n] + table[blockIdx.x * n];  // twin: ids[threadIdx.x] => threadIdx.x
+    out[threadIdx.x] = table[ids[threadIdx.x] * n] + table[blockIdx.x * n];  // twin: ids[threadIdx.x] * n => threadIdx.x * n + blockIdx.x
 }
 
 __global__ void warp_per_row(const float* a, float* sums, int n) {

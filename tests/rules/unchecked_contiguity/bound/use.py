@@ -1,0 +1,5 @@
+import columns
+
+
+def both(x, y):
+    return columns.plain(x), columns.careful(y.contiguous())  # twin: y.contiguous() => y

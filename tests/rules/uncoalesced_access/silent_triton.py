@@ -1,0 +1,22 @@
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def tiles(x, gains, n):
+    rows, cols = tl.arange(0, 64), tl.arange(0, 32)
+    at = x + rows[None, :] * n + cols[:, None]  # twin: cols[:, None] => cols[:, None] * n + tl.program_id(0)
+    tl.store(at, tl.load(at) * tl.load(gains + rows * n + tl.program_id(0))[None, :])
+
+
+@triton.jit
+def column_sums(x, out, n, row_stride, column_stride):
+    cols, total = tl.arange(0, 64), tl.zeros((64,), tl.float32)
+    for k in range(n):
+        total += tl.load(x + k * row_stride + cols * column_stride)
+    tl.store(out + cols, total)
+
+
+def run(x, out):
+    column_sums[(1,)](x, out, x.shape[0], x.stride(0), x.stride(1))  # twin: x.stride(0), x.stride(1) => x.stride(1), x.stride(0)
