@@ -25,7 +25,8 @@ bool targets_other_hardware(const Facts& facts) {
     };
     const bool is_backend = facts.summary().path.find("ascend/") != std::string::npos;
     const auto names_gpu = [](Node node) { return node.name() == "cuda" || node.name() == "xpu"; };
-    return facts.is_python() && (is_backend || std::ranges::any_of(facts.tree().root().children(), imports_extension)) &&
+    return facts.is_python() &&
+           (is_backend || std::ranges::any_of(facts.tree().root().children(), imports_extension)) &&
            std::ranges::none_of(facts.tree().root().subtree(), names_gpu);
 }
 

@@ -46,7 +46,8 @@ const Interpreter::Symbolic* Interpreter::Operands::find(std::size_t position, s
 Node Interpreter::Operands::node(std::size_t position, std::string_view keyword) const {
     for (std::size_t at = 0; at < nodes.size(); ++at) {
         const bool is_keyword = nodes[at].is(Kind::Keyword);
-        if (is_keyword ? nodes[at].name() == keyword : at == position) return is_keyword ? nodes[at].value() : nodes[at];
+        if (is_keyword ? nodes[at].name() == keyword : at == position)
+            return is_keyword ? nodes[at].value() : nodes[at];
     }
     return {};
 }
@@ -116,10 +117,12 @@ Polynomial Interpreter::lane(const Polynomial& length, std::size_t axis) {
 
 Interpreter::Symbolic Interpreter::block_access(Node node, TritonOp op, const Operands& operands) {
     const Symbolic pointer = operands.get(0, "pointer");
-    const Symbolic stored = op == TritonOp::Load ? Symbolic() : operands.get(1, op == TritonOp::Store ? "value" : "val");
+    const Symbolic stored =
+        op == TritonOp::Load ? Symbolic() : operands.get(1, op == TritonOp::Store ? "value" : "val");
     const std::size_t mask_position = op == TritonOp::Load ? 1 : 2;
-    const Symbolic* const mask =
-        operands.node(mask_position, "mask").is(Kind::Literal, Op::Null) ? nullptr : operands.find(mask_position, "mask");
+    const Symbolic* const mask = operands.node(mask_position, "mask").is(Kind::Literal, Op::Null)
+                                     ? nullptr
+                                     : operands.find(mask_position, "mask");
     Indices::Unknown result = indices_.derived({pointer.number});
     result.sources |= Source::Data;
     Symbolic value{indices_.add(std::move(result))};

@@ -56,14 +56,16 @@ private:
         const Polynomial bound = launched_.given(test.right);
         if (indices().derived({index, bound}).sources.has(Source::Data)) return false;
         // One thread stores what its block has computed.
-        const bool is_leader = test.op == Op::Equal && bound == Polynomial(0) && indices().sources(index).has(Source::Thread) &&
-                               !indices().sources(index).has(Source::Block) == !indices().sources(offset).has(Source::Thread) &&
-                               std::ranges::none_of(moving_atoms(indices(), index), [&](Atom atom) { return offset.mentions(atom); });
+        const bool is_leader =
+            test.op == Op::Equal && bound == Polynomial(0) && indices().sources(index).has(Source::Thread) &&
+            !indices().sources(index).has(Source::Block) == !indices().sources(offset).has(Source::Thread) &&
+            std::ranges::none_of(moving_atoms(indices(), index), [&](Atom atom) { return offset.mentions(atom); });
         if (is_leader) return true;
         if (test.op != Op::Less || indices().varies(bound) || !reaches(index, bound)) return false;
         const auto is_same = [&](const Range& range) { return range.index == index && range.length == bound; };
         // A flat index that is taken apart is used through its quotients and remainders.
-        const bool is_split = std::ranges::none_of(moving_atoms(indices(), index), [&](Atom atom) { return offset.mentions(atom); });
+        const bool is_split =
+            std::ranges::none_of(moving_atoms(indices(), index), [&](Atom atom) { return offset.mentions(atom); });
         if (is_split) return launched_.counts_elements(bound, tensor_);
         if (std::ranges::none_of(ranges_, is_same)) ranges_.push_back({index, bound, true});
         return true;
@@ -74,7 +76,8 @@ private:
         const Indices::Unknown unknown = indices()[atom];
         if (unknown.form == Form::Lane || unknown.form == Form::Remainder) return launched_.given(unknown.right);
         for (std::size_t axis = 0; axis < axis_names.size(); ++axis) {
-            if (indices().builtin("threadIdx", axis_names.at(axis)) == Polynomial::of(atom)) return launched_.block(axis);
+            if (indices().builtin("threadIdx", axis_names.at(axis)) == Polynomial::of(atom))
+                return launched_.block(axis);
             if (indices().builtin("blockIdx", axis_names.at(axis)) == Polynomial::of(atom)) return launched_.grid(axis);
         }
         return std::nullopt;
@@ -90,9 +93,12 @@ private:
             index = index - (Polynomial::of(*next) * span);
             const std::optional<Polynomial> length = length_of(*next);
             // A loop goes on until its test stops it, and a quotient is as large as the grid lets it be.
-            if (!length) return index == Polynomial(0) && (indices()[*next].loops != 0 || indices()[*next].form == Form::Quotient);
+            if (!length)
+                return index == Polynomial(0) &&
+                       (indices()[*next].loops != 0 || indices()[*next].form == Form::Quotient);
             const Indices::Unknown* const blocks = indices().only(*length, Form::RoundedUp);
-            if (blocks != nullptr && blocks->left == bound && blocks->right == span && index == Polynomial(0)) return true;
+            if (blocks != nullptr && blocks->left == bound && blocks->right == span && index == Polynomial(0))
+                return true;
             span = span * *length;
         }
         const Indices::Unknown* const rounded = indices().only(span, Form::PowerOfTwo);
@@ -101,7 +107,8 @@ private:
     }
 
     void add_own_range(Atom atom) {
-        if (const std::optional<Polynomial> length = length_of(atom)) ranges_.push_back({Polynomial::of(atom), *length});
+        if (const std::optional<Polynomial> length = length_of(atom))
+            ranges_.push_back({Polynomial::of(atom), *length});
         if (indices()[atom].form != Form::Quotient) return;
         // The outermost part of a flat index.
         const std::vector<Polynomial> shape = launched_.shape(tensor_);
@@ -119,7 +126,8 @@ private:
         for (std::size_t at = 0; at < ranges_.size(); ++at) {
             const Range range = ranges_[at];
             const Polynomial outer = rest - (range.index * stride * bytes);
-            if (used[at] || std::ranges::any_of(moving_atoms(indices(), range.index), [&](Atom atom) { return outer.mentions(atom); }))
+            if (used[at] || std::ranges::any_of(moving_atoms(indices(), range.index),
+                                                [&](Atom atom) { return outer.mentions(atom); }))
                 continue;
             used[at] = true;
             if (counts(outer, bytes, stride * range.length, used)) return true;
@@ -142,7 +150,8 @@ std::vector<Test> tests_around(const Kernel& kernel, const Access& store, const 
         return other->offset == store.offset && other->node.statement().parent().parent() == branch &&
                exclusive(other->node, store.node) && kernel.tests_of(*other).size() <= tests.size();
     });
-    if (has_twin && store.mask.empty()) std::erase_if(tests, [&](const Test& test) { return branch.condition().contains(test.node); });
+    if (has_twin && store.mask.empty())
+        std::erase_if(tests, [&](const Test& test) { return branch.condition().contains(test.node); });
     return tests;
 }
 
@@ -151,7 +160,9 @@ bool has_rows(const Kernel& kernel, const Access& access) {
     const Indices& indices = kernel.indices;
     const std::vector<Atom> atoms = atoms_of(access.offset);
     const auto is_length = [&](Atom size) {
-        const auto is_its_lane = [&](Atom lane) { return indices[lane].form == Form::Lane && indices[lane].right.mentions(size); };
+        const auto is_its_lane = [&](Atom lane) {
+            return indices[lane].form == Form::Lane && indices[lane].right.mentions(size);
+        };
         return indices[size].is_size && indices[size].name && !indices.varies(Polynomial::of(size)) &&
                std::ranges::none_of(atoms, is_its_lane);
     };
@@ -198,7 +209,8 @@ bool runs_through_elements(const Delivery& delivery, const Access& access) {
 }  // namespace
 
 bool overwrites(const Delivery& delivery, const Site& tensor) {
-    if (delivery.kernel == nullptr || !delivery.is_whole || !delivery.kernel->keeps_in_sight(delivery.parameter)) return false;
+    if (delivery.kernel == nullptr || !delivery.is_whole || !delivery.kernel->keeps_in_sight(delivery.parameter))
+        return false;
     const Kernel& kernel = *delivery.kernel;
     const std::vector<const Access*> stores = kernel.accesses_through(delivery.parameter);
     const auto only_stores = [](const Access* access) {
@@ -208,7 +220,8 @@ bool overwrites(const Delivery& delivery, const Site& tensor) {
     };
     if (stores.empty() || !std::ranges::all_of(stores, only_stores)) return false;
     Coverage coverage(delivery, tensor);
-    return std::ranges::any_of(stores, [&](const Access* store) { return coverage.holds(*store, tests_around(kernel, *store, stores)); });
+    return std::ranges::any_of(
+        stores, [&](const Access* store) { return coverage.holds(*store, tests_around(kernel, *store, stores)); });
 }
 
 Indexing indexing_of(const Delivery& delivery) {
@@ -218,7 +231,8 @@ Indexing indexing_of(const Delivery& delivery) {
     for (const Access* const access : kernel.accesses_through(delivery.parameter)) {
         if (has_rows(kernel, *access)) return Indexing::RowMajor;
         if (found == Indexing::Flat) continue;
-        found = !is_part_of_address(kernel, *access) && runs_through_elements(delivery, *access) ? Indexing::Flat : Indexing::Vector;
+        found = !is_part_of_address(kernel, *access) && runs_through_elements(delivery, *access) ? Indexing::Flat
+                                                                                                 : Indexing::Vector;
     }
     return found;
 }

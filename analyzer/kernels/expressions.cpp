@@ -40,8 +40,8 @@ Interpreter::Symbolic Interpreter::evaluate(Node node) {
         if (node.parent().condition() == node || node.parent().is(Kind::Unary, Op::Not))
             value.if_false = binary(Op::Equal, value, {}).if_true;
     }
-    if (kernel_.is_triton && value.is_real && !kernel_.real_arithmetic && (node.is(Kind::Binary) || node.is(Kind::Call)) &&
-        indices_.sources(value.number).has(Source::Data))
+    if (kernel_.is_triton && value.is_real && !kernel_.real_arithmetic &&
+        (node.is(Kind::Binary) || node.is(Kind::Call)) && indices_.sources(value.number).has(Source::Data))
         kernel_.real_arithmetic = node;
     kernel_.numbers.insert_or_assign(node.id().index, value.number);
     return value;
@@ -220,7 +220,8 @@ Interpreter::Symbolic Interpreter::load(Node node, const Address& address) {
         }
     }
     loaded.sources |= Source::Data;
-    value.number = space == Space::Private ? unpredictable({{address.offset}}) : indices_.intern(key, std::move(loaded));
+    value.number =
+        space == Space::Private ? unpredictable({{address.offset}}) : indices_.intern(key, std::move(loaded));
     return value;
 }
 
@@ -302,7 +303,8 @@ Interpreter::Symbolic Interpreter::binary(Op op, const Symbolic& left, const Sym
     if (op == Op::Comma) return right;
     if (op == Op::Is || op == Op::IsNot) return {indices_.add({})};
     if (ir::is_comparison(op)) return compare(op, left, right, node);
-    const bool joins_tests = (op == Op::BitAnd || op == Op::BitOr) && (!left.when_true.empty() || !right.when_true.empty());
+    const bool joins_tests =
+        (op == Op::BitAnd || op == Op::BitOr) && (!left.when_true.empty() || !right.when_true.empty());
     if (op == Op::And || op == Op::Or || joins_tests) return connect(op, left, right);
     Symbolic result = arithmetic(op, left, right);
     if (!kernel_.is_triton) return result;
@@ -381,7 +383,8 @@ Interpreter::Symbolic Interpreter::call(Node node) {
     if (intrinsic == Intrinsic::Exchange) note_barrier(node, Barrier::Kind::Shuffle);
     if (intrinsic == Intrinsic::None) {
         // The compiler's own functions, and the constructors of vectors, wait for no other thread.
-        const bool is_plain = name.starts_with("__") || name.starts_with("make_") || name == "range" || node.has(Flag::Construct);
+        const bool is_plain =
+            name.starts_with("__") || name.starts_with("make_") || name == "range" || node.has(Flag::Construct);
         if (!is_plain) note_barrier(node, Barrier::Kind::Unseen);
         for (const Symbolic& argument : arguments) lose(argument);
     }

@@ -36,13 +36,15 @@ std::optional<Fill> sum_of(const FillOperand& left, const FillOperand& right) {
     const FillOperand& filled = left.fill ? left : right;
     const FillOperand& other = left.fill ? right : left;
     if (!filled.fill || !other.is_even) return std::nullopt;
-    return other.is_data || filled.fill->value == FillValue::Other ? std::optional(holding(*filled.fill, FillValue::Other))
-                                                                   : std::nullopt;
+    return other.is_data || filled.fill->value == FillValue::Other
+               ? std::optional(holding(*filled.fill, FillValue::Other))
+               : std::nullopt;
 }
 
 std::optional<Fill> product_of(const FillOperand& left, const FillOperand& right) {
     if (left.fill && right.fill) {
-        if (left.fill->load == right.fill->load) return absolute(left.fill->value == FillValue::Zero ? *left.fill : *right.fill);
+        if (left.fill->load == right.fill->load)
+            return absolute(left.fill->value == FillValue::Zero ? *left.fill : *right.fill);
         if (is_infinite(left.fill) || is_infinite(right.fill)) return std::nullopt;
         const Fill& least = left.fill->value == FillValue::Zero ? *left.fill : *right.fill;
         return holding(least, least.value, left.fill->is_least && right.fill->is_least);

@@ -59,7 +59,7 @@ Indices::Indices() {
     for (const std::string axis : {"x", "y", "z"}) {
         intern("threadIdx." + axis, {.sources = Source::Thread,
                                      .steps = {Polynomial(axis == "x" ? 1 : 0), Polynomial(axis == "y" ? 1 : 0),
- Polynomial(axis == "z" ? 1 : 0)}});
+                                               Polynomial(axis == "z" ? 1 : 0)}});
         intern("blockIdx." + axis, {.sources = Source::Block});
         intern("blockDim." + axis, {.is_size = true});
         intern("gridDim." + axis, {.is_size = true});
@@ -179,7 +179,8 @@ Polynomial Indices::round_up(const Polynomial& size, const Polynomial& divisor) 
     const auto sum = as_launched(size + divisor - 1).constant();
     const auto each = as_launched(divisor).constant();
     if (sum && each) result.usual = fold(Op::Divide, *sum, *each);
-    result.is_size = std::ranges::any_of(atoms_of(size), [&](Polynomial::Atom atom) { return unknowns_[atom].is_size; });
+    result.is_size =
+        std::ranges::any_of(atoms_of(size), [&](Polynomial::Atom atom) { return unknowns_[atom].is_size; });
     return intern(key_of(size) + " cdiv " + key_of(divisor), std::move(result));
 }
 
@@ -241,7 +242,8 @@ Polynomial Indices::move(const Polynomial& value, const Moves& moves) {
 }
 
 Polynomial Indices::unmoved(const Polynomial& value) const {
-    return value.substitute([&](Polynomial::Atom atom) { return Polynomial::of(unknowns_[atom].unmoved.value_or(atom)); });
+    return value.substitute(
+        [&](Polynomial::Atom atom) { return Polynomial::of(unknowns_[atom].unmoved.value_or(atom)); });
 }
 
 const Indices::Unknown* Indices::only(const Polynomial& value, Form form) const {

@@ -46,17 +46,17 @@ public:
 
     struct Unknown {
         Sources sources;
-        std::uint64_t loops = 0;                    ///< One bit for each loop whose passes change it.
+        std::uint64_t loops = 0;                                   ///< One bit for each loop whose passes change it.
         Steps steps{Polynomial(0), Polynomial(0), Polynomial(0)};  ///< By axis. Nothing where it follows no pattern.
-        ir::Symbol name;                            ///< Of an argument or a constant.
-        std::optional<std::int64_t> usual;          ///< The value that the launches give it.
-        bool is_size = false;                       ///< Comes at run time, and so is likely large.
-        std::uint8_t lanes = 0;                     ///< One bit for each axis of a block value that it runs along.
-        std::uint64_t reads = 0;                    ///< The `bit` of each read of shared memory that went into it.
+        ir::Symbol name;                                           ///< Of an argument or a constant.
+        std::optional<std::int64_t> usual;                         ///< The value that the launches give it.
+        bool is_size = false;                                      ///< Comes at run time, and so is likely large.
+        std::uint8_t lanes = 0;   ///< One bit for each axis of a block value that it runs along.
+        std::uint64_t reads = 0;  ///< The `bit` of each read of shared memory that went into it.
         Form form = Form::Plain;
         Polynomial left;
         Polynomial right;
-        ir::Node parameter;                        ///< Of the kernel, if it is one.
+        ir::Node parameter;                       ///< Of the kernel, if it is one.
         std::optional<Polynomial::Atom> unmoved;  ///< What it was before it was put on another axis.
     };
 

@@ -28,7 +28,8 @@ bool leaves(Node block) {
 /// Whether some code may jump past what follows it.
 bool may_jump_out(Node code) {
     return std::ranges::any_of(code.subtree(), [&](Node node) {
-        const bool stays = (node.op() == Op::Break || node.op() == Op::Continue) && code.contains(node.enclosing(Kind::Loop));
+        const bool stays =
+            (node.op() == Op::Break || node.op() == Op::Continue) && code.contains(node.enclosing(Kind::Loop));
         return node.is(Kind::Jump) && node.op() != Op::Pass && !stays;
     });
 }
@@ -105,7 +106,8 @@ Interpreter::Symbolic Interpreter::argument(Node parameter) {
         const bool is_tuned = !tuned_values(facts_, parameter).empty();
         const Polynomial number = indices_.add({.name = parameter.name(),
                                                 .usual = is_tuned ? tuned_value(facts_, parameter)
-                                                         : heuristic_for(facts_, parameter) ? std::nullopt : usual,
+                                                         : heuristic_for(facts_, parameter) ? std::nullopt
+                                                                                            : usual,
                                                 .is_size = !is_tuned,
                                                 .parameter = parameter});
         if (!is_constexpr(parameter) && !usual) kernel_.arrays.push_back({.declaration = parameter, .base = number});
@@ -125,7 +127,8 @@ Interpreter::Symbolic Interpreter::argument(Node parameter) {
     // A ratio or a scale is no size.
     const Precision precision = facts_.is_python() ? Precision::Unknown : DeviceTypes::precision_of_type(type);
     const bool is_real = precision == Precision::Float || precision == Precision::Double;
-    value.number = indices_.add({.name = parameter.name(), .usual = usual, .is_size = !of_template && !is_real, .parameter = parameter});
+    value.number = indices_.add(
+        {.name = parameter.name(), .usual = usual, .is_size = !of_template && !is_real, .parameter = parameter});
     return value;
 }
 
@@ -334,7 +337,8 @@ void Interpreter::bind(Node target, const Symbolic& value) {
 
 Interpreter::Symbolic Interpreter::assign(Node assignment) {
     const Node target = assignment.target();
-    if (const Node values = assignment.value(); values.is(Kind::Collection) && target.is(Kind::Collection) && flow::given_to(target.child(0))) {
+    if (const Node values = assignment.value();
+        values.is(Kind::Collection) && target.is(Kind::Collection) && flow::given_to(target.child(0))) {
         std::vector<Symbolic> items;
         for (const Node item : values.children()) items.push_back(evaluate(item));
         for (std::size_t at = 0; at < items.size(); ++at) {
@@ -349,9 +353,11 @@ Interpreter::Symbolic Interpreter::assign(Node assignment) {
         const Symbolic old = variable(target);
         const Symbolic updated = binary(assignment.op(), old, value, assignment);
         note_assignment(assignment, updated, std::nullopt);
-        if (kernel_.is_triton && updated.is_real && !kernel_.real_arithmetic && indices_.sources(value.number).has(Source::Data))
+        if (kernel_.is_triton && updated.is_real && !kernel_.real_arithmetic &&
+            indices_.sources(value.number).has(Source::Data))
             kernel_.real_arithmetic = assignment;
-        bind(target, {.number = updated.number, .address = updated.address, .fill = updated.fill, .is_real = updated.is_real});
+        bind(target,
+             {.number = updated.number, .address = updated.address, .fill = updated.fill, .is_real = updated.is_real});
         return old;
     }
     if (value.address && !facts_.is_python() && assignment.type().has(Flag::Pointer) &&
@@ -369,9 +375,10 @@ void Interpreter::note_assignment(Node assignment, const Symbolic& value, std::o
     const Node target = assignment.target();
     Node holder = target;
     while (holder.object()) holder = holder.object();
-    const bool adds_up = assignment.op() != Op::None || std::ranges::any_of(assignment.value().subtree(), [&](Node part) {
-                             return part.kind() == target.kind() && ir::same_code(part, target);
-                         });
+    const bool adds_up =
+        assignment.op() != Op::None || std::ranges::any_of(assignment.value().subtree(), [&](Node part) {
+            return part.kind() == target.kind() && ir::same_code(part, target);
+        });
     if (!adds_up) started_in_[holder.name()] = loops_;
     if (!adds_up || assignment.op() == Op::Multiply) return;
     const std::uint64_t moves = stored ? indices_.loops(kernel_.accesses[*stored].offset) : 0;
@@ -396,7 +403,8 @@ std::optional<Interpreter::Symbolic> Interpreter::inline_call(Node call, const s
             return one.is(Kind::Keyword) ? one.name() == parameter.name() : one == call.positional(at);
         });
         const auto position = static_cast<std::size_t>(std::ranges::distance(passed.begin(), given));
-        inner.variables_[parameter.name()] = position < arguments.size() ? arguments[position] : Symbolic{indices_.add({})};
+        inner.variables_[parameter.name()] =
+            position < arguments.size() ? arguments[position] : Symbolic{indices_.add({})};
         // The callee may assign through a reference.
         const bool is_output = parameter.type().has(Flag::Reference) && !parameter.type().has(Flag::Const);
         if (is_output && call.positional(at).is(Kind::Name))

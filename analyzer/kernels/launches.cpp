@@ -139,7 +139,8 @@ std::optional<KernelLaunch> launch_at(const Facts& facts, Node node) {
     if (node.is(Kind::Launch)) configuration = node.child(1).children();
     if (node.is(Kind::Call) && facts.does(node, Effect::Kernel)) configuration = facts.resolve(node.callee()).indices();
     if (configuration.empty()) return std::nullopt;
-    if (const Definition kernel = launched_kernel({{&facts, node}}); kernel && is_triton(*kernel.facts, kernel.function))
+    if (const Definition kernel = launched_kernel({{&facts, node}});
+        kernel && is_triton(*kernel.facts, kernel.function))
         return KernelLaunch{{&facts, node}, triton_grid(facts, facts.resolve(node.callee())), {}, true};
     if (configuration.size() < 2) return std::nullopt;
     return KernelLaunch{{&facts, node}, extent_of(facts, configuration[0], 0), extent_of(facts, configuration[1], 0)};
@@ -166,7 +167,8 @@ Node argument_for(const KernelLaunch& launch, Node parameter) {
         if (earlier.precedes(parameter) && earlier.has(Flag::KeywordOnly) == of_template) ++position;
     }
     if (const Node call = launch.site.node; launch.site.facts->is_python()) {
-        const Node given = of_template ? call.keyword(parameter.name().str()) : call.argument(position, parameter.name().str());
+        const Node given =
+            of_template ? call.keyword(parameter.name().str()) : call.argument(position, parameter.name().str());
         return given || call.has_splat() ? given : parameter.value();
     }
     if (!of_template) return launch.site.node.positional(position);

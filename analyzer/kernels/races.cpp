@@ -37,7 +37,8 @@ bool may_meet(const Kernel& kernel, const Access& fixed, const Access& other) {
         [&](Polynomial::Atom atom) { return indices.varies(Polynomial::of(atom)) ? 0 : Polynomial::of(atom); });
     if (start == Polynomial(0)) return true;
     if (!indices.sources(other.offset).has(Source::Thread)) return false;
-    if (const auto bytes = start.constant()) return *bytes < 0 && (*bytes > -warp * other.bytes || (*bytes / other.bytes) % 2 != 0);
+    if (const auto bytes = start.constant())
+        return *bytes < 0 && (*bytes > -warp * other.bytes || (*bytes / other.bytes) % 2 != 0);
     // The last element of a block's part.
     return start.terms().size() == 2 && start.constant_term() == other.bytes;
 }
@@ -80,7 +81,8 @@ bool parts_threads(const Kernel& kernel, const Test& test, bool in_warp) {
     const auto is_mentioned = [&](std::string_view axis) {
         return difference.mentions(atoms_of(indices.builtin("threadIdx", axis).value_or(0)).front());
     };
-    if (test.op != Op::Less || !(is_mentioned("x") || (!in_warp && (is_mentioned("y") || is_mentioned("z"))))) return false;
+    if (test.op != Op::Less || !(is_mentioned("x") || (!in_warp && (is_mentioned("y") || is_mentioned("z")))))
+        return false;
     const Polynomial& bound = indices.sources(test.left).has(Source::Thread) ? test.right : test.left;
     return std::ranges::any_of(atoms_of(bound), [&](Polynomial::Atom atom) {
         const Indices::Unknown& unknown = indices[atom];
@@ -143,7 +145,8 @@ std::vector<PartialBarrier> partial_barriers_in(const Kernel& kernel) {
         for (const Condition* const condition : kernel.conditions_from(barrier.condition)) {
             const Test& test = condition->test;
             const auto is_known = [&](const PartialBarrier& one) { return one.barrier->node == barrier.node; };
-            if (condition->is_exit || !parts_threads(kernel, test, in_warp) || std::ranges::any_of(found, is_known)) continue;
+            if (condition->is_exit || !parts_threads(kernel, test, in_warp) || std::ranges::any_of(found, is_known))
+                continue;
             if (!has_one_warp(kernel) && !divides_evenly(kernel, test, in_warp)) found.push_back({&barrier, &test});
         }
     }

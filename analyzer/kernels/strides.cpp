@@ -19,7 +19,8 @@ bool is_named_as_small(const Indices::Unknown& unknown) {
 
 /// Whether an address uses a number as the length of a row: something runs along that row, or is tested against it,
 /// and all that is further out is a multiple of it. A window's step, in `row * width + x * step + tap`, is not.
-bool is_used_as_row(const Kernel& kernel, const Access& access, const Polynomial::Monomial& step, Polynomial::Atom multiplier) {
+bool is_used_as_row(const Kernel& kernel, const Access& access, const Polynomial::Monomial& step,
+                    Polynomial::Atom multiplier) {
     const Indices& indices = kernel.indices;
     const auto is_length = [&](Polynomial::Atom atom) {
         const Indices::Unknown& unknown = indices[atom];
@@ -27,8 +28,9 @@ bool is_used_as_row(const Kernel& kernel, const Access& access, const Polynomial
                                    std::ranges::any_of(atoms_of(access.offset), [&](Polynomial::Atom lane) {
                                        return indices[lane].form == Form::Lane && indices[lane].right.mentions(atom);
                                    });
-        return unknown.is_size && (unknown.name || unknown.form == Form::Extent) && !is_block_size && std::ranges::count(step, atom) == 0 &&
-               !indices.varies(Polynomial::of(atom)) && !unknown.usual && !is_named_as_small(unknown);
+        return unknown.is_size && (unknown.name || unknown.form == Form::Extent) && !is_block_size &&
+               std::ranges::count(step, atom) == 0 && !indices.varies(Polynomial::of(atom)) && !unknown.usual &&
+               !is_named_as_small(unknown);
     };
     bool runs_along = false;
     for (const auto& [factors, coefficient] : access.offset.terms()) {
@@ -54,7 +56,9 @@ bool Strides::is_row(const Access& access, const Polynomial::Monomial& step, Pol
     const Indices::Unknown& unknown = kernel_.indices[multiplier];
     if (!unknown.is_size) return false;
     if (unknown.form == Form::Extent) return true;
-    const auto is_unrolled_over = [&](const DeviceLoop& loop) { return loop.is_unrolled && loop.stop == Polynomial::of(multiplier); };
+    const auto is_unrolled_over = [&](const DeviceLoop& loop) {
+        return loop.is_unrolled && loop.stop == Polynomial::of(multiplier);
+    };
     if (std::ranges::any_of(kernel_.loops, is_unrolled_over)) return false;
     const Polynomial passed = given(Polynomial::of(multiplier));
     if (const auto known = passed.constant()) return *known * access.bytes >= sector_bytes;
@@ -62,7 +66,8 @@ bool Strides::is_row(const Access& access, const Polynomial::Monomial& step, Pol
     const Indices::Unknown* const stride = indices.only(passed, Form::Stride);
     if (stride != nullptr) return stride->left != Polynomial(0) || is_used_as_row(kernel_, access, step, multiplier);
     if (is_named_as_small(unknown)) return false;
-    return std::ranges::any_of(atoms_of(passed), [&](Polynomial::Atom atom) { return indices[atom].form == Form::Extent; }) ||
+    return std::ranges::any_of(atoms_of(passed),
+                               [&](Polynomial::Atom atom) { return indices[atom].form == Form::Extent; }) ||
            is_used_as_row(kernel_, access, step, multiplier);
 }
 

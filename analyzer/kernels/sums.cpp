@@ -63,7 +63,8 @@ public:
     bool takes_one_plane() const {
         return std::ranges::any_of(atoms_of(one_), [&](Atom atom) {
             const bool is_group = indices_[atom].form == Form::Quotient && indices_.varies(Polynomial::of(atom)) &&
-                                  (indices_[atom].loops & loops_) == 0 && !other_.mentions(atom) && follows_from(atom, other_, 0);
+                                  (indices_[atom].loops & loops_) == 0 && !other_.mentions(atom) &&
+                                  follows_from(atom, other_, 0);
             return is_group && std::ranges::none_of(summed_, [&](Atom axis) {
                        return one_.stride(axis).value_or(0) * length_of(axis) == one_.stride(atom);
                    });
@@ -88,8 +89,9 @@ private:
         if (address.mentions(atom) || !indices_.varies(Polynomial::of(atom))) return true;
         const Indices::Unknown& unknown = indices_[atom];
         return (unknown.form == Form::Quotient || unknown.form == Form::Remainder) && depth < max_depth &&
-               std::ranges::all_of(atoms_of(indices_.unmoved(unknown.left)),
-                                   [&](Atom part) { return follows_from(part, address, depth + 1); });
+               std::ranges::all_of(
+                   atoms_of(indices_.unmoved(unknown.left)),
+                   [&](Atom part) { return follows_from(part, address, depth + 1); });
     }
 
     /// How many values a summed unknown takes. Itself, if that cannot be seen.
@@ -145,7 +147,8 @@ private:
 bool is_short(const Kernel& kernel, const std::vector<const DeviceLoop*>& loops) {
     std::int64_t passes = 1;
     for (const DeviceLoop* const loop : loops)
-        passes *= std::clamp<std::int64_t>(kernel.passes(*loop).value_or(loop->is_unrolled ? few_channels : shortest_product), 0, shortest_product);
+        passes *= std::clamp<std::int64_t>(
+            kernel.passes(*loop).value_or(loop->is_unrolled ? few_channels : shortest_product), 0, shortest_product);
     return passes < shortest_product;
 }
 
@@ -158,7 +161,8 @@ bool is_read_on_the_way(const Sum& sum, ir::Node loop) {
 }
 
 /// One operand comes from a tile, and each block reads the other from global memory for a row of its own.
-bool is_half_tiled(const Kernel& kernel, const Sum& sum, const Access& tile, const Access& direct, const DeviceLoop& inner) {
+bool is_half_tiled(const Kernel& kernel, const Sum& sum, const Access& tile, const Access& direct,
+                   const DeviceLoop& inner) {
     const DeviceArray& array = kernel.arrays[tile.array];
     if (array.space != Space::Shared || !array.copied_from || !kernel.is_global(direct)) return false;
     const Access& source = kernel.accesses[*array.copied_from];
@@ -167,7 +171,8 @@ bool is_half_tiled(const Kernel& kernel, const Sum& sum, const Access& tile, con
     return kernel.is_global(source) && along.runs_along_one_axis() && !across.is_indexed_by_data() &&
            across.has_own_axis({Source::Thread, Source::Block}) &&
            Pair(kernel, source, direct, sum.loops, false).has_own_axis(Source::Block) &&
-           Pair(kernel, direct, direct, sum.loops & ~inner.bit, false).runs_along_one_axis() == (sum.loops != inner.bit) &&
+           Pair(kernel, direct, direct, sum.loops & ~inner.bit, false).runs_along_one_axis() ==
+               (sum.loops != inner.bit) &&
            (kernel.indices.loops(tile.offset) & sum.loops) == inner.bit;
 }
 
@@ -176,7 +181,8 @@ bool convolves(const Kernel& kernel, const Access& image, const Access& filter, 
     const Sources position{Source::Thread, Source::Block};
     // A weight belongs to one tap of one channel.
     const bool weighs_each = (kernel.indices.loops(image.offset) & loops & ~kernel.indices.loops(filter.offset)) == 0;
-    return weighs_each && !pair.is_indexed_by_data() && !pair.runs_along_one_axis() && pair.slides() && pair.has_own_axis(position, true) &&
+    return weighs_each && !pair.is_indexed_by_data() && !pair.runs_along_one_axis() && pair.slides() &&
+           pair.has_own_axis(position, true) &&
            Pair(kernel, filter, image, loops, is_reduced).has_own_axis(position, true);
 }
 
@@ -206,12 +212,14 @@ bool is_matrix_product(const Kernel& kernel, const Sum& sum) {
     const Access& a = kernel.accesses[sum.product.left];
     const Access& b = kernel.accesses[sum.product.right];
     if (!kernel.is_global(a) || !kernel.is_global(b))
-        return loops.size() <= 2 && (is_half_tiled(kernel, sum, a, b, inner) || is_half_tiled(kernel, sum, b, a, inner));
+        return loops.size() <= 2 &&
+               (is_half_tiled(kernel, sum, a, b, inner) || is_half_tiled(kernel, sum, b, a, inner));
     const Pair pair(kernel, a, b, sum.loops, sum.product.is_reduced);
     const Pair reversed(kernel, b, a, sum.loops, sum.product.is_reduced);
     const Sources position{Source::Thread, Source::Block};
-    return (kernel.indices.loops(a.offset) & inner.bit) != 0 && !pair.is_indexed_by_data() && pair.runs_along_one_axis() &&
-           reversed.runs_along_one_axis() && pair.has_own_axis(position) && reversed.has_own_axis(position);
+    return (kernel.indices.loops(a.offset) & inner.bit) != 0 && !pair.is_indexed_by_data() &&
+           pair.runs_along_one_axis() && reversed.runs_along_one_axis() && pair.has_own_axis(position) &&
+           reversed.has_own_axis(position);
 }
 
 std::vector<const DeviceLoop*> convolution_loops(const Kernel& kernel, const Sum& sum) {
@@ -220,7 +228,8 @@ std::vector<const DeviceLoop*> convolution_loops(const Kernel& kernel, const Sum
     if (!kernel.is_global(*image) || !kernel.is_global(*filter)) return {};
     // The filter is the one that follows fewer parts of the position.
     const auto positions = [&](const Access* access) {
-        return std::ranges::count_if(atoms_of(access->offset), [&](Atom atom) { return !kernel.indices[atom].sources.empty(); });
+        return std::ranges::count_if(atoms_of(access->offset),
+                                     [&](Atom atom) { return !kernel.indices[atom].sources.empty(); });
     };
     if (positions(image) < positions(filter)) std::swap(image, filter);
     std::uint64_t loops = sum.loops;

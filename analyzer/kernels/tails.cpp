@@ -21,7 +21,8 @@ bool has_masked_twin(Node access) {
         if (!above.is(Kind::If) && !above.is(Kind::Conditional)) continue;
         const Node other = above.body().contains(access) ? above.otherwise() : above.body();
         if (std::ranges::any_of(other.subtree(), [&](Node node) {
-                return node.callee().name() == access.callee().name() && node.arguments().size() > access.arguments().size();
+                return node.callee().name() == access.callee().name() &&
+                       node.arguments().size() > access.arguments().size();
             }))
             return true;
     }
@@ -29,11 +30,13 @@ bool has_masked_twin(Node access) {
 }
 
 bool is_rounded(const Indices& indices, const Polynomial& size, int depth = 0) {
-    return depth < 4 && std::ranges::any_of(atoms_of(size), [&](Atom atom) {
-               const Form form = indices[atom].form;
-               return form == Form::RoundedUp || form == Form::PowerOfTwo || form == Form::Remainder ||
-                      form == Form::Quotient || is_rounded(indices, indices[atom].left, depth + 1);
-           });
+    return depth < 4 && std::ranges::any_of(
+                            atoms_of(size),
+                            [&](Atom atom) {
+                                const Form form = indices[atom].form;
+                                return form == Form::RoundedUp || form == Form::PowerOfTwo || form == Form::Remainder ||
+                                       form == Form::Quotient || is_rounded(indices, indices[atom].left, depth + 1);
+                            });
 }
 
 class Finder {
@@ -85,7 +88,8 @@ private:
             tail.index = tail.index + (loop->pass * length);
             tail.loop = loop;
             // One pass is then all that there is.
-            return launched_.indices().only(launched_.given(length), Form::PowerOfTwo) == nullptr || tail.stale == nullptr;
+            return launched_.indices().only(launched_.given(length), Form::PowerOfTwo) == nullptr ||
+                   tail.stale == nullptr;
         }
         return false;
     }
@@ -142,12 +146,14 @@ private:
         if (size == block || is_rounded(indices, size) || (block_atoms.size() == 1 && size.mentions(block_atoms[0])))
             return true;
         std::vector<std::optional<std::int64_t>> lengths{indices.as_launched(block).constant()};
-        if (const Indices::Unknown* const tuned = indices.only(block, Form::Plain); tuned != nullptr && tuned->parameter)
+        if (const Indices::Unknown* const tuned = indices.only(block, Form::Plain);
+            tuned != nullptr && tuned->parameter)
             lengths = tuned_values(*kernel_.facts, tuned->parameter);
         const Polynomial known = indices.as_launched(size);
         const auto divides = [&](const std::optional<std::int64_t>& one) {
             const std::int64_t factor = known.terms().size() == 1 ? known.terms().begin()->second : 1;
-            return one ? *one > 0 && factor % *one == 0 : known.constant() && std::has_single_bit(static_cast<std::uint64_t>(factor));
+            return one ? *one > 0 && factor % *one == 0
+                       : known.constant() && std::has_single_bit(static_cast<std::uint64_t>(factor));
         };
         return (!lengths.empty() && std::ranges::all_of(lengths, divides)) || launched_.tests_remainder_of(size);
     }
@@ -160,7 +166,8 @@ private:
         const auto pads = [&](Node definition) { return definition.parent().value().callee().name() == "pad"; };
         return launched_.source_of(tensor).node.callee().name() == "pad" ||
                std::ranges::any_of(tensor.facts->definitions(argument), pads) ||
-               std::ranges::any_of(shape, [&](const Polynomial& size) { return is_rounded(launched_.indices(), size); });
+               std::ranges::any_of(shape,
+                                   [&](const Polynomial& size) { return is_rounded(launched_.indices(), size); });
     }
 
     const Kernel& kernel_;

@@ -203,7 +203,8 @@ std::optional<bool> static_outcome(const Facts& facts, Node test) {
     }
     const Node literal = literal_of(facts, test, 0);
     if (!literal || literal.op() == Op::Float) return std::nullopt;
-    return literal.op() != Op::Null && (literal.op() == Op::String ? !literal.name().str().empty() : literal.name() != "0");
+    return literal.op() != Op::Null &&
+           (literal.op() == Op::String ? !literal.name().str().empty() : literal.name() != "0");
 }
 
 bool is_compiled_out(const Facts& facts, Node node) {

@@ -18,7 +18,7 @@ constexpr auto intrinsics = std::to_array<std::pair<std::string_view, Intrinsic>
      "unsafeAtomicAdd",
      Intrinsic::Atomic},
     {"__syncthreads __syncthreads_and __syncthreads_or __syncthreads_count "
-"__syncwarp __threadfence __threadfence_block __threadfence_system sync syncthreads syncwarp "
+     "__syncwarp __threadfence __threadfence_block __threadfence_system sync syncthreads syncwarp "
      "threadfence",
      Intrinsic::Barrier},
     {"__ldg __ldcs __ldca __ldcg __ldlu", Intrinsic::Load},
@@ -26,8 +26,10 @@ constexpr auto intrinsics = std::to_array<std::pair<std::string_view, Intrinsic>
     {"__hadd __hadd_rn __hadd2 __fadd_rn __dadd_rn", Intrinsic::Add},
     {"__hmul __hmul2 __hmul_rn __fmul_rn __dmul_rn", Intrinsic::Multiply},
     {"min max fmin fmax clamp", Intrinsic::Clamp},
-    {"int int32 int64 uint32 float32 float64 __half2float __bfloat162float __float2half __float2half_rn __float2bfloat16 "
- "__half22float2 __low2float __high2float", Intrinsic::Convert},
+    {"int int32 int64 uint32 float32 float64 __half2float __bfloat162float __float2half __float2half_rn "
+     "__float2bfloat16 "
+     "__half22float2 __low2float __high2float",
+     Intrinsic::Convert},
     {"thread_rank", Intrinsic::ThreadRank},
     {math, Intrinsic::Math},
     {"fminf fmaxf __expf __logf __powf __sinf __cosf __fdividef __saturatef curand_uniform curand_normal",

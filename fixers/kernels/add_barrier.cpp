@@ -11,7 +11,8 @@ std::optional<findings::Fix> add_barrier(const facts::Kernel& kernel, const fact
     const ir::Node second = race.second->node;
     // In the innermost block that holds both, or else at the top level of the second's function.
     ir::Node block = second.statement().parent();
-    while (!block.contains(first) && !block.parent().is(ir::Kind::Function)) block = block.parent().statement().parent();
+    while (!block.contains(first) && !block.parent().is(ir::Kind::Function))
+        block = block.parent().statement().parent();
     const ir::Node statement = flow::statement_in(block, second);
     Rewrite rewrite(facts, statement, "Wait for the whole block first");
     rewrite.refuse_if(statement.contains(first));

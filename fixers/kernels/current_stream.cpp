@@ -35,8 +35,10 @@ Change include_header(const facts::Facts& facts) {
         if (text.starts_with("#endif")) --depth;
         const bool includes = depth == 0 && has_any(text, {"#include"}) && !text.starts_with("//");
         if (includes && has_any(text, {"CUDAContext.h", "CUDAStream.h", "CUDAGuard.h"})) return Edits();
-        const bool starts_string = is_embedded && line == source.line_of(program.begin) && (text.ends_with("\"\"\"") || text.ends_with("'''"));
-        if (starts_string || (includes && has_any(text, {"torch/", "ATen/", "c10/"}))) place = source.full_line(line).end;
+        const bool starts_string =
+            is_embedded && line == source.line_of(program.begin) && (text.ends_with("\"\"\"") || text.ends_with("'''"));
+        if (starts_string || (includes && has_any(text, {"torch/", "ATen/", "c10/"})))
+            place = source.full_line(line).end;
     }
     if (!place) return std::nullopt;
     const std::string indentation(source.indentation(source.line(source.line_of(first.span().begin)).begin));

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "analyzer/findings/finding.h"
 #include "analyzer/facts/facts.h"
+#include "analyzer/findings/finding.h"
 
 namespace gpucheck::fixers {
 

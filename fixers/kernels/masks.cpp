@@ -26,10 +26,12 @@ using library::TritonOp;
 
 /// Whether a name is assigned just once, where it holds at a node.
 bool is_settled(const Kernel& kernel, Node target, Node at) {
-    const auto assigns_it = [&](Node node) { return node.is(Kind::Name) && node.name() == target.name() && flow::binder_of(node); };
+    const auto assigns_it = [&](Node node) {
+        return node.is(Kind::Name) && node.name() == target.name() && flow::binder_of(node);
+    };
     if (target.is(Kind::Parameter)) return std::ranges::none_of(kernel.function.body().subtree(), assigns_it);
-    return std::ranges::count_if(kernel.function.body().subtree(), assigns_it) == 1 && target.statement().precedes(at) &&
-           target.statement().parent().contains(at);
+    return std::ranges::count_if(kernel.function.body().subtree(), assigns_it) == 1 &&
+           target.statement().precedes(at) && target.statement().parent().contains(at);
 }
 
 /// A parameter or a literal that is a number of the kernel.
@@ -51,7 +53,8 @@ std::optional<std::string> spell_index(const Kernel& kernel, const Access& acces
         const Node value = given ? given : node;
         const std::optional<Polynomial> number = kernel.number_at(value);
         if (number != index && number != plain) continue;
-        if (given ? !is_settled(kernel, node, access.node) : !access.node.contains(node) || !node.is(Kind::Binary)) continue;
+        if (given ? !is_settled(kernel, node, access.node) : !access.node.contains(node) || !node.is(Kind::Binary))
+            continue;
         const bool is_bare = number == plain && !placed.empty() && value.text().find("None") == std::string_view::npos;
         const std::string text = text_as(node, is_bare ? Precedence::Postfix : Precedence::Sum);
         if (is_bare || number == index) return text + std::string(is_bare ? placed : "");
@@ -83,15 +86,19 @@ private:
     std::map<std::uint32_t, std::string> names_;
 };
 
-std::optional<std::string> spell_test(const Kernel& kernel, facts::Launched& launched, const Tail& tail, Progress& progress) {
+std::optional<std::string> spell_test(const Kernel& kernel, facts::Launched& launched, const Tail& tail,
+                                      Progress& progress) {
     const ir::Nodes parameters = kernel.function.parameters();
     const auto size = std::ranges::find_if(parameters, [&](Node parameter) {
-        return launched.given(kernel.number_at(parameter).value_or(0)) == tail.size && is_settled(kernel, parameter, tail.access->node) &&
+        return launched.given(kernel.number_at(parameter).value_or(0)) == tail.size &&
+               is_settled(kernel, parameter, tail.access->node) &&
                kernel.number_at(parameter) != kernel.indices[tail.lane].right;
     });
     if (size == parameters.end()) return std::nullopt;
-    if (const auto index = spell_index(kernel, *tail.access, tail.index)) return fmt::format("{} < {}", *index, (*size).name().str());
-    const auto lane = tail.loop != nullptr ? spell_index(kernel, *tail.access, Polynomial::of(tail.lane)) : std::nullopt;
+    if (const auto index = spell_index(kernel, *tail.access, tail.index))
+        return fmt::format("{} < {}", *index, (*size).name().str());
+    const auto lane =
+        tail.loop != nullptr ? spell_index(kernel, *tail.access, Polynomial::of(tail.lane)) : std::nullopt;
     const auto done = lane ? progress.of(tail) : std::nullopt;
     return done ? std::optional(fmt::format("{} < {} - {}", *lane, (*size).name().str(), *done)) : std::nullopt;
 }
@@ -113,7 +120,8 @@ Change with_mask(Node call, std::vector<std::string> tests, bool loads) {
     const Node old = call.argument(loads ? 1 : 2, "mask");
     if (old && !old.is(Kind::Literal, Op::Null)) tests.insert(tests.begin(), std::string(old.text()));
     std::string mask;
-    for (const std::string& test : tests) mask += tests.size() == 1 ? test : fmt::format("{}({})", mask.empty() ? "" : " & ", test);
+    for (const std::string& test : tests)
+        mask += tests.size() == 1 ? test : fmt::format("{}({})", mask.empty() ? "" : " & ", test);
     const bool needs_fill = loads && !call.argument(2, "other");
     if (!old) return add_argument(call, fmt::format("mask={}{}", mask, needs_fill ? ", other=0" : ""));
     return combine({replace(old, mask), needs_fill ? set_argument(call, "other", "0") : Edits()});
@@ -130,7 +138,8 @@ bool only_feeds(const facts::Facts& facts, Node value, Node reduction) {
 
 }  // namespace
 
-std::optional<findings::Fix> add_masks(const Kernel& kernel, facts::Launched& launched, const std::vector<Tail>& tails) {
+std::optional<findings::Fix> add_masks(const Kernel& kernel, facts::Launched& launched,
+                                       const std::vector<Tail>& tails) {
     Rewrite rewrite(*kernel.facts, kernel.function, "Mask the last block");
     rewrite.acts_on_gpu().assume("nothing beyond the size is meant to be read or written").refuse_if(may_spill(kernel));
     Progress progress(kernel, rewrite);
@@ -144,7 +153,8 @@ std::optional<findings::Fix> add_masks(const Kernel& kernel, facts::Launched& la
         }
         // A block pointer takes no mask, and a helper may have other callers.
         const bool has_block_pointers = kernel.function.text().find("make_block_ptr") != std::string_view::npos;
-        rewrite.refuse_if(has_block_pointers || !kernel.function.contains(access.node) || facts::is_called_on_value(*kernel.facts, access.node));
+        rewrite.refuse_if(has_block_pointers || !kernel.function.contains(access.node) ||
+                          facts::is_called_on_value(*kernel.facts, access.node));
         rewrite.edit(with_mask(access.node, std::move(tests), !access.writes));
     }
     return rewrite.finish();
@@ -170,9 +180,12 @@ std::optional<findings::Fix> advance_masks(const Kernel& kernel, const std::vect
 std::optional<findings::Fix> fill_neutrally(const Kernel& kernel, const facts::Spill& spill) {
     const Node load = kernel.accesses[spill.fill.load].node;
     const Node other = load.argument(2, "other");
-    const std::string fill = spill.op == TritonOp::Sum ? "0.0" : spill.op == TritonOp::Max ? "float(\"-inf\")" : "float(\"inf\")";
+    const std::string fill = spill.op == TritonOp::Sum   ? "0.0"
+                             : spill.op == TritonOp::Max ? "float(\"-inf\")"
+                                                         : "float(\"inf\")";
     // The fill must get to the reduction as it is.
-    const Node operand = facts::is_called_on_value(*kernel.facts, spill.reduction) ? spill.reduction.callee().object() : Node();
+    const Node operand =
+        facts::is_called_on_value(*kernel.facts, spill.reduction) ? spill.reduction.callee().object() : Node();
     const auto is_plain = [&](Node part) {
         part = kernel.facts->resolve(part);
         while (facts::triton_op_of(*kernel.facts, part) == TritonOp::Convert) part = part.callee().object();

@@ -9,7 +9,8 @@
 namespace gpucheck::fixers {
 
 /// Masks each of a kernel's open tails.
-std::optional<findings::Fix> add_masks(const facts::Kernel& kernel, facts::Launched& launched, const std::vector<facts::Tail>& tails);
+std::optional<findings::Fix> add_masks(const facts::Kernel& kernel, facts::Launched& launched,
+                                       const std::vector<facts::Tail>& tails);
 
 /// Makes each stale mask follow its loop.
 std::optional<findings::Fix> advance_masks(const facts::Kernel& kernel, const std::vector<facts::Tail>& tails);

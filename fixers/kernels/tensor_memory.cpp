@@ -28,7 +28,8 @@ struct Uses {
 };
 
 std::optional<Uses> uses_of(const Facts& facts, Node definition, const std::vector<Handover>& copied) {
-    const Node block = definition.is(Kind::Parameter) ? definition.function_or_root().body() : definition.statement().parent();
+    const Node block =
+        definition.is(Kind::Parameter) ? definition.function_or_root().body() : definition.statement().parent();
     const Delivery& delivery = copied.front().delivery;
     const Node launch = delivery.calls.empty() ? delivery.launch.site.node : delivery.calls.front().node;
     Uses uses;
@@ -45,7 +46,8 @@ std::optional<Uses> uses_of(const Facts& facts, Node definition, const std::vect
         } else if (uses.first && op != LayoutOp::Metadata) {
             // Between the copy and the launch, or in a loop around it, it may be written.
             const Node around = flow::statement_in(block, launch);
-            const bool may_come_first = !launch.precedes(use) || (around.contains(use) && around.contains(launch.enclosing(Kind::Loop)));
+            const bool may_come_first =
+                !launch.precedes(use) || (around.contains(use) && around.contains(launch.enclosing(Kind::Loop)));
             if (may_come_first) return std::nullopt;
             uses.has_others = true;
         }
@@ -61,7 +63,8 @@ std::optional<Uses> uses_of(const Facts& facts, Node definition, const std::vect
 
 }  // namespace
 
-std::optional<findings::Fix> make_contiguous(const Facts& facts, const std::vector<Handover>& copied, const std::vector<Handover>& all) {
+std::optional<findings::Fix> make_contiguous(const Facts& facts, const std::vector<Handover>& copied,
+                                             const std::vector<Handover>& all) {
     Rewrite rewrite(facts, copied.front().tensor, "Make the input contiguous");
     reads_copies(rewrite, copied, all);
     std::vector<Node> done;
@@ -76,17 +79,20 @@ std::optional<findings::Fix> make_contiguous(const Facts& facts, const std::vect
         if (std::ranges::count(done, definitions[0]) > 0) continue;
         done.push_back(definitions[0]);
         const std::optional<Uses> uses = uses_of(facts, definitions[0], copied);
-        if (!uses || !uses->first || (!definitions[0].is(Kind::Parameter) && !definitions[0].precedes(uses->first))) return std::nullopt;
+        if (!uses || !uses->first || (!definitions[0].is(Kind::Parameter) && !definitions[0].precedes(uses->first)))
+            return std::nullopt;
         const std::string_view name = one.tensor.text();
         const std::string_view end = facts.is_python() ? "" : ";";
-        if (!uses->has_others && !flow::type_of(definitions[0]).has({ir::Flag::Reference, ir::Flag::Const, ir::Flag::Pointer}) &&
+        if (!uses->has_others &&
+            !flow::type_of(definitions[0]).has({ir::Flag::Reference, ir::Flag::Const, ir::Flag::Pointer}) &&
             facts.is_private(one.tensor)) {
             copies.emplace_back(uses->first, fmt::format("{0} = {0}.contiguous(){1}", name, end));
             continue;
         }
         rewrite.refuse_if(flow::type_of(definitions[0]).has(ir::Flag::Pointer));
         const std::string copy = rewrite.fresh_name(one.tensor, fmt::format("{}_contiguous", name));
-        copies.emplace_back(uses->first, fmt::format("{}{} = {}.contiguous(){}", facts.is_python() ? "" : "auto ", copy, name, end));
+        copies.emplace_back(uses->first,
+                            fmt::format("{}{} = {}.contiguous(){}", facts.is_python() ? "" : "auto ", copy, name, end));
         for (const Node use : uses->to_copy) rewrite.edit(replace(use, copy));
     }
     while (!copies.empty()) {
@@ -105,8 +111,12 @@ std::optional<findings::Fix> drop_copy(const Facts& facts, Node copy, Node trans
     const bool permutes = transpose.callee().name() == "permute";
     const Node axes = transpose.arguments().back();
     // `t()` shows that there are two axes, and `permute` names them all. Otherwise the strides that are passed count.
-    const std::size_t rank = !permutes ? 2 : axes.is(Kind::Collection) ? axes.children().size() : transpose.arguments().size();
-    const auto is_beyond_matrix = [](Node axis) { return axis.integer().value_or(0) > 1 || axis.integer().value_or(0) < 0; };
+    const std::size_t rank = !permutes                   ? 2
+                             : axes.is(Kind::Collection) ? axes.children().size()
+                                                         : transpose.arguments().size();
+    const auto is_beyond_matrix = [](Node axis) {
+        return axis.integer().value_or(0) > 1 || axis.integer().value_or(0) < 0;
+    };
     Rewrite rewrite(facts, copy, "Pass the transposed view itself");
     rewrite.refuse_if(!permutes && std::ranges::any_of(transpose.arguments(), is_beyond_matrix));
     reads_view(rewrite, copy, rank);

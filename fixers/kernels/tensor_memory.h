@@ -9,7 +9,8 @@
 namespace gpucheck::fixers {
 
 /// Makes some of the tensors that a launch is handed contiguous.
-std::optional<findings::Fix> make_contiguous(const facts::Facts& facts, const std::vector<facts::Handover>& copied, const std::vector<facts::Handover>& all);
+std::optional<findings::Fix> make_contiguous(const facts::Facts& facts, const std::vector<facts::Handover>& copied,
+                                             const std::vector<facts::Handover>& all);
 
 /// Removes the `contiguous()` of a transposed view.
 std::optional<findings::Fix> drop_copy(const facts::Facts& facts, ir::Node copy, ir::Node transpose);

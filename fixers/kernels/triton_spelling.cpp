@@ -19,7 +19,8 @@ std::optional<findings::Fix> call_libdevice(const facts::Facts& facts, Node func
     const auto is_triton = [](Node import) { return import.child(0).name().str().starts_with("triton"); };
     const auto is_at_top = [&](Node import) { return is_triton(import) && !import.parent().parent(); };
     const auto binds_it = [&](Node import) {
-        return is_at_top(import) && import.name() == "libdevice" && import.text().find(".extra") != std::string_view::npos;
+        return is_at_top(import) && import.name() == "libdevice" &&
+               import.text().find(".extra") != std::string_view::npos;
     };
     const std::vector<Node>& imports = facts.all(Kind::Import);
     if (std::ranges::none_of(imports, binds_it)) {

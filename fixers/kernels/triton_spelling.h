@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "analyzer/findings/finding.h"
 #include "analyzer/facts/facts.h"
+#include "analyzer/findings/finding.h"
 
 namespace gpucheck::fixers {
 

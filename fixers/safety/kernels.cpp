@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "analyzer/kernels/races.h"
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/storage.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/flow/variables.h"
+#include "analyzer/kernels/races.h"
 #include "analyzer/kernels/types.h"
 #include "fixers/safety/motion.h"
 
@@ -194,7 +194,8 @@ void waits_for_block(Rewrite& rewrite, const Kernel& kernel, Node statement) {
     }
     const auto parts_threads = [&](Node jump) {
         const bool may_come_first = jump.precedes(statement) || jump.enclosing(Kind::Loop).contains(statement);
-        const bool stays_inside = jump.op() != ir::Op::Return && jump.op() != ir::Op::Goto && !jump.enclosing(Kind::Loop).contains(statement);
+        const bool stays_inside =
+            jump.op() != ir::Op::Return && jump.op() != ir::Op::Goto && !jump.enclosing(Kind::Loop).contains(statement);
         if (!jump.is(Kind::Jump) || jump.op() == ir::Op::Pass || !may_come_first || stays_inside) return false;
         for (Node branch = jump.enclosing(Kind::If); branch; branch = branch.enclosing(Kind::If)) {
             if (!is_uniform(branch.condition())) return true;

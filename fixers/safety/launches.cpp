@@ -26,8 +26,9 @@ bool may_use_default_stream(const Facts& facts, Node call) {
     if (!call.is(Kind::Call)) return false;
     const std::string_view name = call.callee().name().str();
     const bool is_library = name.starts_with("cu") || name.starts_with("thrust.") || name.starts_with("nccl");
-    const bool only_asks = name.starts_with("cudaGet") || name.starts_with("cudaPeek") || name.starts_with("cudaFunc") ||
-                           name.starts_with("cudaOccupancy") || name.starts_with("cudaDevice") || name == "cudaSetDevice";
+    const bool only_asks = name.starts_with("cudaGet") || name.starts_with("cudaPeek") ||
+                           name.starts_with("cudaFunc") || name.starts_with("cudaOccupancy") ||
+                           name.starts_with("cudaDevice") || name == "cudaSetDevice";
     if (facts.targets(call).empty()) return is_library && !only_asks && call.callee().is(Kind::Name);
     return facts.effects(call).has({Effect::Kernel, Effect::Upload, Effect::Download, Effect::ReadBack});
 }
@@ -76,14 +77,17 @@ bool takes_all_strides(const Delivery& delivery, std::size_t rank) {
     }
     const auto follows_strides = [&](const Access* access) {
         const auto has_one = [&](const auto& term) {
-            return std::ranges::count_if(term.first, [&](Polynomial::Atom atom) { return std::ranges::count(strides, atom) > 0; }) == 1;
+            return std::ranges::count_if(
+                       term.first, [&](Polynomial::Atom atom) { return std::ranges::count(strides, atom) > 0; }) == 1;
         };
         return std::ranges::all_of(access->offset.terms(), has_one) &&
                std::ranges::all_of(strides, [&](Polynomial::Atom atom) { return access->offset.mentions(atom); });
     };
     const std::vector<const Access*> accesses = delivery.kernel->accesses_through(delivery.parameter);
     // A block pointer names the order of its axes, and a hint may promise neighbours.
-    const auto is_promise = [](Node node) { return library::lists("make_block_ptr max_contiguous multiple_of", node.name().str()); };
+    const auto is_promise = [](Node node) {
+        return library::lists("make_block_ptr max_contiguous multiple_of", node.name().str());
+    };
     return !accesses.empty() && std::ranges::all_of(accesses, follows_strides) &&
            std::ranges::none_of(delivery.kernel->function.body().subtree(), is_promise);
 }
@@ -94,7 +98,8 @@ void moves_to_current_stream(Rewrite& rewrite, Node function) {
     const Facts& facts = rewrite.facts();
     rewrite.acts_on_gpu().keeps_to_torchscript();
     // What stays behind on the default stream would no longer be in order with these launches.
-    rewrite.refuse_if(std::ranges::any_of(function.body().subtree(), [&](Node node) { return may_use_default_stream(facts, node); }));
+    rewrite.refuse_if(
+        std::ranges::any_of(function.body().subtree(), [&](Node node) { return may_use_default_stream(facts, node); }));
     for (const facts::Site& call : facts::calls_of(facts, function)) {
         const Facts& home = *call.facts;
         const auto stays_behind = [&](Node node) {
@@ -117,7 +122,8 @@ void reads_copies(Rewrite& rewrite, const std::vector<Handover>& copied, const s
             for (const Access& other : kernel.accesses) {
                 if (!kernel.is_global(other) || other.offset * own->bytes != own->offset * other.bytes) continue;
                 const Node parameter = kernel.arrays[other.array].declaration;
-                const auto partner = std::ranges::find_if(all, [&](const Handover& two) { return two.delivery.parameter == parameter; });
+                const auto partner =
+                    std::ranges::find_if(all, [&](const Handover& two) { return two.delivery.parameter == parameter; });
                 rewrite.refuse_if(partner == all.end() || !is_dense(facts, partner->tensor, copied));
             }
         }
@@ -128,16 +134,19 @@ void reads_view(Rewrite& rewrite, Node copy, std::size_t rank) {
     const Facts& facts = rewrite.facts();
     const std::vector<Delivery> deliveries = facts::deliveries_of({&facts, copy});
     rewrite.acts_on_gpu().refuse_if(deliveries.empty() || !std::ranges::all_of(deliveries, [&](const Delivery& one) {
-        return is_only_read(one) && one.launch.is_triton && takes_all_strides(one, rank);
-    }));
+                                        return is_only_read(one) && one.launch.is_triton &&
+                                               takes_all_strides(one, rank);
+                                    }));
     // `empty_like` would follow the view's strides, and a test of them would come out another way.
     for (const Delivery& delivery : deliveries) {
         std::vector<facts::Site> hosts = delivery.calls;
         hosts.push_back(delivery.use);
         for (const facts::Site& host : hosts) {
             rewrite.refuse_if(std::ranges::any_of(host.node.function_or_root().subtree(), [&](Node node) {
-                const bool depends = facts::layout_op_of(node) == LayoutOp::Like || flow::is_method(node, "is_contiguous");
-                return depends && (!delivery.calls.empty() || ir::same_code(facts::tensor_of(*host.facts, node), delivery.use.node));
+                const bool depends =
+                    facts::layout_op_of(node) == LayoutOp::Like || flow::is_method(node, "is_contiguous");
+                return depends && (!delivery.calls.empty() ||
+                                   ir::same_code(facts::tensor_of(*host.facts, node), delivery.use.node));
             }));
         }
     }

@@ -12,7 +12,8 @@ namespace gpucheck::fixers {
 void moves_to_current_stream(Rewrite& rewrite, ir::Node function);
 
 /// A kernel reads contiguous copies of some of the tensors that its launch is handed.
-void reads_copies(Rewrite& rewrite, const std::vector<facts::Handover>& copied, const std::vector<facts::Handover>& all);
+void reads_copies(Rewrite& rewrite, const std::vector<facts::Handover>& copied,
+                  const std::vector<facts::Handover>& all);
 
 /// The kernels that get the result of `contiguous()` read the view itself, of a rank.
 void reads_view(Rewrite& rewrite, ir::Node copy, std::size_t rank);

@@ -35,14 +35,19 @@ void check_contended_atomic(const Facts& facts, Report& report) {
             // The compiler merges a warp's integer atomics by itself.
             if (access.precision == facts::Precision::Integer || !kernel.indices.sources(access.offset).empty())
                 continue;
-            report.add(
-                access.node,
-                fmt::format("Every {} applies {} to the same address, so they take turns", !kernel.is_triton ? "thread" : kernel.has_blocks ? "lane" : "program", quote(access.node)),
-                kernel.is_triton ? "Give each program a block of elements, reduce it with `tl.sum`, and do one atomic with the result" :
-facts.is_python() ? "Reduce within each block in `cuda.shared.array`, and let one thread for each "
-                                    "block do the atomic; or use `@cuda.reduce`"
-                                  : "Reduce within each block first, with `__shfl_down_sync` or `cub::BlockReduce`, "
-                                    "and let one thread for each block do the atomic");
+            report.add(access.node,
+                       fmt::format("Every {} applies {} to the same address, so they take turns",
+                                   !kernel.is_triton   ? "thread"
+                                   : kernel.has_blocks ? "lane"
+                                                       : "program",
+                                   quote(access.node)),
+                       kernel.is_triton ? "Give each program a block of elements, reduce it with `tl.sum`, and do one "
+                                          "atomic with the result"
+                       : facts.is_python()
+                           ? "Reduce within each block in `cuda.shared.array`, and let one thread for each "
+                             "block do the atomic; or use `@cuda.reduce`"
+                           : "Reduce within each block first, with `__shfl_down_sync` or `cub::BlockReduce`, "
+                             "and let one thread for each block do the atomic");
         }
     }
 }

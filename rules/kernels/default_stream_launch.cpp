@@ -16,7 +16,8 @@ using facts::host_function;
 bool is_between_waits(const Facts& facts, const std::vector<Node>& launches) {
     const auto waits = [&](bool before) {
         return std::ranges::any_of(host_function(launches.front()).subtree(), [&](Node node) {
-            return facts.is(node, Tag::WholeDevice) && (before ? node.precedes(launches.front()) : launches.back().precedes(node));
+            return facts.is(node, Tag::WholeDevice) &&
+                   (before ? node.precedes(launches.front()) : launches.back().precedes(node));
         });
     };
     return waits(true) && waits(false);
@@ -24,10 +25,12 @@ bool is_between_waits(const Facts& facts, const std::vector<Node>& launches) {
 
 void check_function(const Facts& facts, const std::vector<Node>& launches, Report& report) {
     const auto first = std::ranges::find_if(launches, [&](Node launch) {
-        return std::ranges::any_of(launch.arguments(), [&](Node argument) { return facts::comes_from_tensor({&facts, argument}); });
+        return std::ranges::any_of(launch.arguments(),
+                                   [&](Node argument) { return facts::comes_from_tensor({&facts, argument}); });
     });
     if (first == launches.end()) return;
-    if (is_between_waits(facts, launches)) return report.skip(*first, "the whole device is idle before it and after it");
+    if (is_between_waits(facts, launches))
+        return report.skip(*first, "the whole device is idle before it and after it");
     const bool has_graphs = flow::uses_cuda_graphs(facts);
     const bool has_streams = facts.program().effects.has(Effect::Streams);
     report

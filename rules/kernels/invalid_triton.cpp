@@ -30,7 +30,8 @@ Draft* add(const Facts& facts, Report& report, Node node, std::string message, s
     }
     Draft& draft = report.add(node, std::move(message), std::move(remedy));
     const Node function = node.function_or_root();
-    if (facts::is_left_over(facts, function)) draft.level(Level::Note).because(function, "nothing launches this kernel");
+    if (facts::is_left_over(facts, function))
+        draft.level(Level::Note).because(function, "nothing launches this kernel");
     return &draft;
 }
 
@@ -46,7 +47,8 @@ bool is_probed(const Facts& facts, Node member) {
         if (above.is(Kind::Try) || std::ranges::any_of(above.condition().subtree(), tests_version)) return true;
     }
     return std::ranges::any_of(facts.named(member.name()), [&](Node mention) {
-        return probes(mention) && (mention.is(Kind::Member) || mention.parent().callee().name().str().ends_with("attr"));
+        return probes(mention) &&
+               (mention.is(Kind::Member) || mention.parent().callee().name().str().ends_with("attr"));
     });
 }
 
@@ -56,11 +58,13 @@ void check_name(const Facts& facts, Node member, Report& report) {
     if (!invention || is_probed(facts, member)) return;
     // PyTorch 2.4 came with Triton 3.
     if (invention->was_in_triton_2 && facts.settings().targets_before({2, 4})) return;
-    Draft* const draft = add(facts, report, member, fmt::format("Triton has no {}, so the kernel does not compile", quote(member)),
-                             invention->is_in_libdevice
-                                 ? fmt::format("Call `libdevice.{}`, from `triton.language.extra`, on float32 values", member.name().str())
-                                 : fmt::format("Write {}", invention->instead));
-    if (draft != nullptr && invention->is_in_libdevice) draft->fix([&] { return fixers::call_libdevice(facts, member); });
+    Draft* const draft = add(
+        facts, report, member, fmt::format("Triton has no {}, so the kernel does not compile", quote(member)),
+        invention->is_in_libdevice
+            ? fmt::format("Call `libdevice.{}`, from `triton.language.extra`, on float32 values", member.name().str())
+            : fmt::format("Write {}", invention->instead));
+    if (draft != nullptr && invention->is_in_libdevice)
+        draft->fix([&] { return fixers::call_libdevice(facts, member); });
 }
 
 bool is_fourth_axis(const Facts& facts, Node call) {
@@ -84,7 +88,8 @@ void check_text(const Facts& facts, Node node, Report& report) {
     for (const Node bound : node.arguments()) {
         const Node part = facts::run_time_part(facts, bound);
         if (!part) continue;
-        add(facts, report, node, fmt::format("{} does not compile: {} is not a `tl.constexpr`", quote(node), quote(part)),
+        add(facts, report, node,
+            fmt::format("{} does not compile: {} is not a `tl.constexpr`", quote(node), quote(part)),
             "Range over a `tl.constexpr` block size, add any offset to the result, and mask what lies beyond the data");
         return;
     }
@@ -96,17 +101,20 @@ bool is_block(const Kernel& kernel, Node node) {
 }
 
 bool is_pointer(const Kernel& kernel, Node node) {
-    const facts::Indices::Unknown* const value = kernel.indices.only(kernel.number_at(node).value_or(0), facts::Form::Plain);
+    const facts::Indices::Unknown* const value =
+        kernel.indices.only(kernel.number_at(node).value_or(0), facts::Form::Plain);
     if (value == nullptr || !value->parameter) return false;
-    return !kernel.accesses_through(value->parameter).empty() || std::ranges::any_of(kernel.launches, [&](const KernelLaunch& launch) {
-        return launch.site.facts->value(facts::argument_for(launch, value->parameter)).is_tensor();
-    });
+    return !kernel.accesses_through(value->parameter).empty() ||
+           std::ranges::any_of(kernel.launches, [&](const KernelLaunch& launch) {
+               return launch.site.facts->value(facts::argument_for(launch, value->parameter)).is_tensor();
+           });
 }
 
 /// A length that some launch or configuration gives, and that is no power of two.
 std::optional<std::int64_t> odd_length(const Kernel& kernel, const Polynomial& length) {
     std::vector<std::optional<std::int64_t>> lengths{kernel.indices.as_launched(length).constant()};
-    if (const auto* const value = kernel.indices.only(length, facts::Form::Plain); value != nullptr && value->parameter) {
+    if (const auto* const value = kernel.indices.only(length, facts::Form::Plain);
+        value != nullptr && value->parameter) {
         lengths = facts::tuned_values(*kernel.facts, value->parameter);
         const bool is_computed = !lengths.empty() || facts::heuristic_for(*kernel.facts, value->parameter);
         for (const KernelLaunch& launch : is_computed ? std::vector<KernelLaunch>() : kernel.launches)
@@ -122,14 +130,19 @@ std::optional<std::int64_t> odd_length(const Kernel& kernel, const Polynomial& l
 void check_values(const Kernel& kernel, Node node, Report& report) {
     const Facts& facts = *kernel.facts;
     if (node.condition() && !node.is(Kind::Assert) && is_block(kernel, node.condition()))
-        add(facts, report, node.condition(), fmt::format("{} is a block of values, and Triton can only branch on a scalar", quote(node.condition())),
+        add(facts, report, node.condition(),
+            fmt::format("{} is a block of values, and Triton can only branch on a scalar", quote(node.condition())),
             "Choose with `tl.where`, and pass the test as the `mask` of loads and stores");
-    const auto picks = [](Node item) { return item.is(Kind::Slice) ? item.child(0) || item.child(1) : !item.is(Kind::Literal, Op::Null); };
+    const auto picks = [](Node item) {
+        return item.is(Kind::Slice) ? item.child(0) || item.child(1) : !item.is(Kind::Literal, Op::Null);
+    };
     if (node.is(Kind::Index) && std::ranges::any_of(node.indices(), picks)) {
         if (is_pointer(kernel, node.object())) {
-            add(facts, report, node, fmt::format("{} does not compile: a pointer takes no subscript", quote(node)), "Use `tl.load` or `tl.store` on the pointer plus the offset");
+            add(facts, report, node, fmt::format("{} does not compile: a pointer takes no subscript", quote(node)),
+                "Use `tl.load` or `tl.store` on the pointer plus the offset");
         } else if (is_block(kernel, node.object())) {
-            add(facts, report, node, fmt::format("{} does not compile: a block takes only `:` and `None` as subscripts", quote(node)),
+            add(facts, report, node,
+                fmt::format("{} does not compile: a block takes only `:` and `None` as subscripts", quote(node)),
                 "Load the element by itself, or pick it with `tl.where` and `tl.sum`");
         }
     }
@@ -138,12 +151,14 @@ void check_values(const Kernel& kernel, Node node, Report& report) {
         return is_block(kernel, part) || (sources.has(facts::Source::Data) && !sources.has(facts::Source::Unseen));
     };
     if (node.is(Kind::Binary, Op::Power) && (is_loaded(node.left()) || is_loaded(node.right())))
-        add(facts, report, node, fmt::format("{} does not compile: Triton's values have no `**`", quote(node)), "Multiply, or call `libdevice.pow`");
+        add(facts, report, node, fmt::format("{} does not compile: Triton's values have no `**`", quote(node)),
+            "Multiply, or call `libdevice.pow`");
     if (facts::triton_op_of(facts, node) != TritonOp::Arange || facts::run_time_part(facts, node)) return;
     const auto start = kernel.number_at(node.argument(0, "start"));
     const auto end = kernel.number_at(node.argument(1, "end"));
     if (const auto length = start && end ? odd_length(kernel, *end - *start) : std::nullopt)
-        add(facts, report, node, fmt::format("{} does not compile: its length, {}, is no power of two", quote(node), *length),
+        add(facts, report, node,
+            fmt::format("{} does not compile: its length, {}, is no power of two", quote(node), *length),
             "Round the length up with `triton.next_power_of_2`, and mask the rest");
 }
 
@@ -151,7 +166,8 @@ bool is_integer(const Facts& facts, Node size) {
     const std::string_view name = facts.api_name(size);
     if (size.is(Kind::Binary, Op::Add) || size.is(Kind::Binary, Op::Multiply))
         return is_integer(facts, facts.resolve(size.left())) && is_integer(facts, facts.resolve(size.right()));
-    return size.integer() || size.is(Kind::Binary, Op::FloorDivide) || name == "triton.cdiv" || flow::is_method(size, "numel") ||
+    return size.integer() || size.is(Kind::Binary, Op::FloorDivide) || name == "triton.cdiv" ||
+           flow::is_method(size, "numel") ||
            (facts.value(size).is(ValueKind::Number) && !facts.value(size).has(Trait::Uncertain));
 }
 
@@ -162,18 +178,30 @@ void check_launch(const Facts& facts, const KernelLaunch& launch, Report& report
     const auto has_fourth_axis = [&](Node node) { return is_fourth_axis(*kernel->facts, node); };
     if (!grid.list && is_integer(facts, grid.axes[0])) {
         const Node computed = facts::returned_by(facts, facts::definition_of(facts, grid.written));
-        report.add(launch.site.node.callee(), fmt::format("The grid {} is an integer, and Triton needs a tuple", quote(grid.axes[0])), "Write it as `(n,)`")
+        report
+            .add(launch.site.node.callee(),
+                 fmt::format("The grid {} is an integer, and Triton needs a tuple", quote(grid.axes[0])),
+                 "Write it as `(n,)`")
             .fix([&] { return fixers::wrap_grid(facts, computed ? computed : grid.written); });
-    } else if (grid.list && std::ranges::any_of(grid.axes, [&](Node axis) { return facts.resolve(axis).is(Kind::Collection); })) {
-        report.add(launch.site.node.callee(), "Triton takes a grid of integers between the brackets, and no block size", "Pass only the grid, and set `num_warps` if need be");
+    } else if (grid.list &&
+               std::ranges::any_of(grid.axes, [&](Node axis) { return facts.resolve(axis).is(Kind::Collection); })) {
+        report.add(launch.site.node.callee(), "Triton takes a grid of integers between the brackets, and no block size",
+                   "Pass only the grid, and set `num_warps` if need be");
     } else if (grid.axes.size() > grid_axes && std::ranges::none_of(kernel->function.subtree(), has_fourth_axis)) {
-        report.add(launch.site.node.callee(), fmt::format("The grid {} has {} axes, and Triton launches only the first three", quote(grid.list), grid.axes.size()),
+        report.add(launch.site.node.callee(),
+                   fmt::format("The grid {} has {} axes, and Triton launches only the first three", quote(grid.list),
+                               grid.axes.size()),
                    "Fold two axes into one, and take them apart with `//` and `%`");
     }
     for (const Node parameter : kernel->function.parameters()) {
         const Node argument = facts::argument_for(launch, parameter);
-        if (!flow::is_method(facts.resolve(argument), "data_ptr") || parameter.type() || kernel->accesses_through(parameter).empty()) continue;
-        report.add(argument, fmt::format("{} is an integer, so the kernel cannot load from `{}` or store to it", quote(argument), parameter.name().str()), "Pass the tensor itself");
+        if (!flow::is_method(facts.resolve(argument), "data_ptr") || parameter.type() ||
+            kernel->accesses_through(parameter).empty())
+            continue;
+        report.add(argument,
+                   fmt::format("{} is an integer, so the kernel cannot load from `{}` or store to it", quote(argument),
+                               parameter.name().str()),
+                   "Pass the tensor itself");
     }
 }
 

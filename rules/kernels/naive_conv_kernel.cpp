@@ -14,9 +14,9 @@ void check_naive_conv_kernel(const Facts& facts, Report& report) {
             if (loops.empty()) continue;
             report
                 .add(loops.front()->node,
-                     fmt::format("These loops compute a dense convolution, reading {} and {} straight from global memory",
-                                 quote(kernel.accesses[sum.product.left].node),
-                                 quote(kernel.accesses[sum.product.right].node)),
+                     fmt::format(
+                         "These loops compute a dense convolution, reading {} and {} straight from global memory",
+                         quote(kernel.accesses[sum.product.left].node), quote(kernel.accesses[sum.product.right].node)),
                      fmt::format("Call {}, and keep only what follows the convolution in the kernel",
                                  facts.is_python() ? "`F.conv2d` or its kin for other ranks and for transposed forms"
                                                    : "`at::conv2d` and its kin, or `cudnnConvolutionForward`"))

@@ -15,7 +15,8 @@ namespace {
 /// An `autograd.Function` that trains has to follow the weight as it changes.
 bool is_differentiated_by_hand(Node function) {
     return std::ranges::any_of(function.enclosing(Kind::Class).body().children(), [](Node member) {
-        return member.is(Kind::Function) && member.name() == "backward" && !member.body().children().back().is(Kind::Jump, Op::Raise);
+        return member.is(Kind::Function) && member.name() == "backward" &&
+               !member.body().children().back().is(Kind::Jump, Op::Raise);
     });
 }
 
@@ -35,7 +36,9 @@ void check_per_call_weight_copy(const Facts& facts, Report& report) {
         const std::vector<facts::Delivery> uses = facts::deliveries_of({&facts, copy});
         const auto launch = std::ranges::find_if(uses, reaches_kernel);
         if (launch == uses.end()) continue;
-        const auto trains = [](const facts::Site& site) { return is_differentiated_by_hand(site.node.function_or_root()); };
+        const auto trains = [](const facts::Site& site) {
+            return is_differentiated_by_hand(site.node.function_or_root());
+        };
         const auto holds_training = [](const facts::Site& site) { return is_differentiated_by_hand(site.node); };
         if (trains({&facts, copy}) || trains(launch->use) || std::ranges::any_of(launch->calls, trains) ||
             std::ranges::any_of(layout.functions, holds_training)) {
@@ -43,7 +46,9 @@ void check_per_call_weight_copy(const Facts& facts, Report& report) {
             continue;
         }
         report
-            .add(copy, fmt::format("{} copies all of {} into transposed order on every call", quote(copy), quote(layout.transposed_weight.node)),
+            .add(copy,
+                 fmt::format("{} copies all of {} into transposed order on every call", quote(copy),
+                             quote(layout.transposed_weight.node)),
                  "Pass the view with its strides, or store the weight in the order that the kernel reads")
             .because(layout.transpose.location(), "the weight is transposed here")
             .because_hot()

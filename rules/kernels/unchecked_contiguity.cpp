@@ -22,7 +22,8 @@ struct Doubt {
 /// Why a tensor that a kernel takes for dense may not be.
 std::optional<Doubt> doubt_about(const Facts& facts, const Handover& handover) {
     const facts::Layout layout = facts::layout_of({&facts, handover.tensor});
-    if (layout.is_checked || (!layout.outsider.node && !layout.slice.node && !layout.transpose.node)) return std::nullopt;
+    if (layout.is_checked || (!layout.outsider.node && !layout.slice.node && !layout.transpose.node))
+        return std::nullopt;
     const Indexing indexing = facts::indexing_of(handover.delivery);
     if (indexing < Indexing::Flat) return std::nullopt;
     if (layout.slice.node) return Doubt{layout.slice, true};
@@ -46,8 +47,8 @@ void check_unchecked_contiguity(const Facts& facts, Report& report) {
         const Handover& shown = doubted.front();
         report
             .add(shown.place,
-                 fmt::format("`{}` indexes {} as if it were contiguous, {}", shown.delivery.kernel->function.name().str(),
-                             quote(shown.tensor),
+                 fmt::format("`{}` indexes {} as if it were contiguous, {}",
+                             shown.delivery.kernel->function.name().str(), quote(shown.tensor),
                              first->is_view ? "but it is a view with other strides"
                                             : "which gives wrong results for a slice, a transpose or `channels_last`"),
                  "Call `contiguous()` on an input and check `is_contiguous()` of an output, or pass the strides")

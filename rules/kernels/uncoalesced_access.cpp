@@ -42,7 +42,9 @@ bool is_uncoalesced_block(const Kernel& kernel, Strides& strides, const Access& 
     const auto is_wider = [&](const Access& other) {
         return std::popcount(unsigned{kernel.indices.lanes(other.offset)}) > std::popcount(lanes);
     };
-    const auto scatters = [&](Axis axis) { return (lanes >> static_cast<unsigned>(axis) & 1U) == 0 || strides.is_scattered(access, axis); };
+    const auto scatters = [&](Axis axis) {
+        return (lanes >> static_cast<unsigned>(axis) & 1U) == 0 || strides.is_scattered(access, axis);
+    };
     return lanes != 0 && std::bit_width(lanes) <= 3 && scatters(Axis::X) && scatters(Axis::Y) && scatters(Axis::Z) &&
            std::ranges::none_of(kernel.accesses, is_wider);
 }
@@ -54,18 +56,24 @@ bool has_program_for_each_column(const Kernel& kernel, const Access& access) {
     if (sizes.size() != 1) return false;
     std::optional<facts::Launched> launched = facts::first_launch(kernel);
     const facts::Polynomial row = launched ? launched->densely(launched->given(facts::Polynomial::of(sizes[0]))) : step;
-    return facts::atoms_of(row).size() == 1 && std::ranges::any_of(facts::atoms_of(access.offset), [&](facts::Polynomial::Atom atom) {
-               return kernel.indices[atom].sources == facts::Sources(facts::Source::Block) && access.offset.stride(atom) == facts::Polynomial(access.bytes);
+    return facts::atoms_of(row).size() == 1 &&
+           std::ranges::any_of(facts::atoms_of(access.offset), [&](facts::Polynomial::Atom atom) {
+               return kernel.indices[atom].sources == facts::Sources(facts::Source::Block) &&
+                      access.offset.stride(atom) == facts::Polynomial(access.bytes);
            });
 }
 
 void check_blocks(const Kernel& kernel, Report& report) {
     Strides strides(kernel);
-    const auto first = std::ranges::find_if(kernel.accesses, [&](const Access& access) { return is_uncoalesced_block(kernel, strides, access); });
+    const auto first = std::ranges::find_if(
+        kernel.accesses, [&](const Access& access) { return is_uncoalesced_block(kernel, strides, access); });
     if (first == kernel.accesses.end()) return;
-    Draft& draft = report.add(first->node,
-               fmt::format("{} moves by a whole row from one lane of its block to the next, so each lane needs its own memory transaction", quote(first->node)),
-               "Let a `tl.arange` run along the contiguous axis, with a two-dimensional block if the other one is reduced");
+    Draft& draft = report.add(
+        first->node,
+        fmt::format("{} moves by a whole row from one lane of its block to the next, so each lane needs its own memory "
+                    "transaction",
+                    quote(first->node)),
+        "Let a `tl.arange` run along the contiguous axis, with a two-dimensional block if the other one is reduced");
     if (has_program_for_each_column(kernel, *first))
         draft.lower("the rows may be short, and neighbouring programs read the rest of them from the cache");
 }
@@ -82,7 +90,8 @@ bool asks_for_column_order(const Facts& facts) {
 void check_uncoalesced_access(const Facts& facts, Report& report) {
     for (const Kernel& kernel : facts::analyze_kernels(facts)) {
         if (kernel.is_triton) check_blocks(kernel, report);
-        if (kernel.is_triton || kernel.has_single_lane() || facts::launches_kernels(kernel.function) || asks_for_column_order(facts))
+        if (kernel.is_triton || kernel.has_single_lane() || facts::launches_kernels(kernel.function) ||
+            asks_for_column_order(facts))
             continue;
         Strides strides(kernel);
         const Access* first = nullptr;
@@ -93,13 +102,14 @@ void check_uncoalesced_access(const Facts& facts, Report& report) {
                 first = &access;
         }
         if (first == nullptr) continue;
-        const bool swap_helps =
-            std::ranges::none_of(kernel.accesses,
-                                 [&](const Access& access) { return is_uncoalesced(kernel, strides, access, Axis::Y); }) &&
-            kernel.indices.step(first->offset, Axis::Y) &&
-            std::ranges::any_of(kernel.accesses, [&](const Access& access) {
-                return kernel.indices.step(access.offset, Axis::Y).value_or(0) != 0;
-            });
+        const bool swap_helps = std::ranges::none_of(kernel.accesses,
+                                                     [&](const Access& access) {
+                                                         return is_uncoalesced(kernel, strides, access, Axis::Y);
+                                                     }) &&
+                                kernel.indices.step(first->offset, Axis::Y) &&
+                                std::ranges::any_of(kernel.accesses, [&](const Access& access) {
+                                    return kernel.indices.step(access.offset, Axis::Y).value_or(0) != 0;
+                                });
         const std::optional<std::int64_t> bytes =
             kernel.indices.as_launched(kernel.indices.step(first->offset, Axis::X).value_or(0)).constant();
         report

@@ -27,11 +27,16 @@ bool runs_through_data(const Kernel& kernel, const KernelLaunch& launch, const D
                              });
     const auto is_long = [&](facts::Launched& launched) {
         const facts::Polynomial most = launched.indices().as_launched(launched.given(*loop.stop));
-        return length.constant() || most.constant().value_or(long_loop) >= long_loop || loop.step.value_or(1).constant_term() < 0;
+        return length.constant() || most.constant().value_or(long_loop) >= long_loop ||
+               loop.step.value_or(1).constant_term() < 0;
     };
-    return may_be_long && std::ranges::any_of(kernel.accesses, [&](const facts::Access& access) {
-               return kernel.is_global(access) && (kernel.indices.loops(access.offset) & loop.bit) != 0;
-           }) && facts::for_some_caller(kernel, launch, is_long);
+    return may_be_long &&
+           std::ranges::any_of(kernel.accesses,
+                               [&](const facts::Access& access) {
+                                   return kernel.is_global(access) &&
+                                          (kernel.indices.loops(access.offset) & loop.bit) != 0;
+                               }) &&
+           facts::for_some_caller(kernel, launch, is_long);
 }
 
 const DeviceLoop* serial_loop(const Kernel& kernel, const KernelLaunch& launch) {
@@ -84,7 +89,7 @@ void check_underfilled_launch(const Facts& facts, Report& report) {
                 .add(node,
                      fmt::format("{} goes through its data in {}, while the rest of the GPU idles", quote(name),
                                  launch.block.total() == 1 || loop->reach != facts::Reach::All ? "one thread"
-                                                                                                : "a few threads"),
+                                                                                               : "a few threads"),
                      "Spread the elements over a grid of threads, with a parallel reduction or scan if they depend on "
                      "each other")
                 .because(kernel->facts->locate(loop->node.header()), "the loop is here")

@@ -25,21 +25,25 @@ bool flows_into(const Facts& facts, Node value, Predicate is_wanted, int depth =
     Node user = flow::consumer_of(value);
     for (; !is_wanted(user, value); user = flow::consumer_of(value)) {
         const TritonOp op = facts::triton_op_of(facts, user);
-        const bool passes_on = user.is(Kind::Index) || op == TritonOp::Maximum || op == TritonOp::Max || op == TritonOp::Convert ||
-                               op == TritonOp::ExpandDims || op == TritonOp::Where;
+        const bool passes_on = user.is(Kind::Index) || op == TritonOp::Maximum || op == TritonOp::Max ||
+                               op == TritonOp::Convert || op == TritonOp::ExpandDims || op == TritonOp::Where;
         if (!passes_on) break;
         value = user;
     }
     if (is_wanted(user, value)) return true;
-    return user.is(Kind::Assign) && depth < 3 && std::ranges::any_of(facts.uses(user.target()), [&](Node use) {
-               return flows_into(facts, use, is_wanted, depth + 1);
-           });
+    return user.is(Kind::Assign) && depth < 3 &&
+           std::ranges::any_of(
+               facts.uses(user.target()), [&](Node use) { return flows_into(facts, use, is_wanted, depth + 1); });
 }
 
 /// Any number will do as the shift of a softmax.
 bool is_softmax_shift(const Facts& facts, Node maximum) {
-    const auto is_exp = [&](Node node) { return facts::triton_op_of(facts, node) == TritonOp::Exp || node.callee().name() == "exp"; };
-    const auto subtracts = [](Node user, Node value) { return user.is(Kind::Binary, Op::Subtract) && user.right() == value; };
+    const auto is_exp = [&](Node node) {
+        return facts::triton_op_of(facts, node) == TritonOp::Exp || node.callee().name() == "exp";
+    };
+    const auto subtracts = [](Node user, Node value) {
+        return user.is(Kind::Binary, Op::Subtract) && user.right() == value;
+    };
     return std::ranges::any_of(maximum.function_or_root().subtree(), is_exp) && flows_into(facts, maximum, subtracts);
 }
 
@@ -55,18 +59,24 @@ bool changes_result(const Facts& facts, const Spill& spill) {
     if (spill.op == TritonOp::Sum) return fill != FillValue::Zero;
     if (spill.op == TritonOp::Min) return fill == FillValue::Zero || fill == FillValue::Lowest;
     return spill.op == TritonOp::Max &&
-           (fill == FillValue::Highest || (fill == FillValue::Zero && !spill.fill.is_least &&
-                                           !is_softmax_shift(facts, spill.reduction) && !is_used_as_count(facts, spill.reduction)));
+           (fill == FillValue::Highest ||
+            (fill == FillValue::Zero && !spill.fill.is_least && !is_softmax_shift(facts, spill.reduction) &&
+             !is_used_as_count(facts, spill.reduction)));
 }
 
 void check_fills(const Kernel& kernel, Report& report) {
-    const auto spill = std::ranges::find_if(kernel.spills, [&](const Spill& one) { return changes_result(*kernel.facts, one); });
+    const auto spill =
+        std::ranges::find_if(kernel.spills, [&](const Spill& one) { return changes_result(*kernel.facts, one); });
     if (spill == kernel.spills.end()) return;
     const Node load = kernel.accesses[spill->fill.load].node;
     report
-        .add(load, fmt::format("What this load puts in its masked lanes counts in {}, and changes the result", quote(spill->reduction)),
-             spill->op == TritonOp::Sum ? "Set those lanes to 0 with `tl.where` just before the sum"
-                                        : fmt::format("Fill them with `float(\"{}inf\")`, by `other=` or with `tl.where`", spill->op == TritonOp::Max ? "-" : ""))
+        .add(load,
+             fmt::format("What this load puts in its masked lanes counts in {}, and changes the result",
+                         quote(spill->reduction)),
+             spill->op == TritonOp::Sum
+                 ? "Set those lanes to 0 with `tl.where` just before the sum"
+                 : fmt::format("Fill them with `float(\"{}inf\")`, by `other=` or with `tl.where`",
+                               spill->op == TritonOp::Max ? "-" : ""))
         .because(spill->reduction, "the masked lanes are reduced with the others")
         .fix([&] { return fixers::fill_neutrally(kernel, *spill); });
 }
@@ -76,22 +86,26 @@ void check_masks(const Kernel& kernel, Report& report) {
     if (!launched) return;
     std::vector<Tail> unmasked;
     std::vector<Tail> stale;
-    for (const Tail& tail : facts::open_tails(kernel, *launched)) (tail.stale != nullptr ? stale : unmasked).push_back(tail);
+    for (const Tail& tail : facts::open_tails(kernel, *launched))
+        (tail.stale != nullptr ? stale : unmasked).push_back(tail);
     if (!unmasked.empty()) {
         const Tail& first = unmasked.front();
         report
             .add(first.access->node,
-                 fmt::format("{} has no mask along an axis that is rounded up to whole blocks, so the last block {} beyond the data",
+                 fmt::format("{} has no mask along an axis that is rounded up to whole blocks, so the last block {} "
+                             "beyond the data",
                              quote(first.access->node), first.access->writes ? "writes" : "reads"),
                  "Pass a `mask` that compares the index with the size, or assert that the block divides the size")
-            .because(first.loop != nullptr ? kernel.facts->locate(first.loop->node.header()) : launched->launch().site.location(),
+            .because(first.loop != nullptr ? kernel.facts->locate(first.loop->node.header())
+                                           : launched->launch().site.location(),
                      "the size is rounded up here")
             .fix([&] { return fixers::add_masks(kernel, *launched, unmasked); });
     }
     if (stale.empty()) return;
     report
         .add(stale.front().access->node,
-             fmt::format("The address advances in each iteration but {} stays the same, so the last block reaches beyond the data",
+             fmt::format("The address advances in each iteration but {} stays the same, so the last block reaches "
+                         "beyond the data",
                          quote(stale.front().stale->node)),
              "Compare the index with what is left of the size")
         .because(stale.front().loop->node, "this loop advances the address")

@@ -42,12 +42,15 @@ bool is_overwritten(const Facts& facts, Node factory, const std::vector<Delivery
 void check_zeros_then_overwrite(const Facts& facts, Report& report) {
     if (!facts.program().effects.has(Effect::Kernel) && facts.is_python()) return;
     for (const Node call : facts.all(Kind::Call)) {
-        if (!library::lists("torch.zeros torch.zeros_like Tensor.new_zeros", facts.api_name(call)) || !facts.is_hot(call)) continue;
+        if (!library::lists("torch.zeros torch.zeros_like Tensor.new_zeros", facts.api_name(call)) ||
+            !facts.is_hot(call))
+            continue;
         const std::vector<Delivery> uses = facts::deliveries_of({&facts, call});
         if (!is_overwritten(facts, call, uses)) continue;
         const Node kernel = uses[0].kernel->function;
         report
-            .add(call, fmt::format("{} fills a buffer that `{}` then overwrites", quote(call.callee()), kernel.name().str()),
+            .add(call,
+                 fmt::format("{} fills a buffer that `{}` then overwrites", quote(call.callee()), kernel.name().str()),
                  "Allocate it with `empty`, which launches nothing")
             .because(uses[0].launch.site.location(), "this launch stores to every element, and reads none")
             .fix([&] { return fixers::skip_zeroing(facts, call, kernel); });

@@ -64,7 +64,8 @@ struct Bindings {
             if (!unit->is_python()) add_bindings(linked, *unit, all);
         }
         for (const Unit* const unit : own) {
-            for (FunctionId id(1); is_inline && !unit->is_python() && id.index < unit->summary->functions.size(); ++id.index) {
+            for (FunctionId id(1); is_inline && !unit->is_python() && id.index < unit->summary->functions.size();
+                 ++id.index) {
                 const Function& function = unit->summary->functions[id.index];
                 const bool is_named = std::ranges::find(all, function.name, &Binding::name) != all.end();
                 if (!is_named && linked.effects(unit->ref(id)).has(Effect::Kernel))

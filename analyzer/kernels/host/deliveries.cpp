@@ -72,7 +72,8 @@ private:
             return false;
         }
         const Definition callee = calls_.size() < max_calls ? called_function(facts, call) : Definition();
-        const Node parameter = callee.function.body() ? flow::parameter_for(facts, call, value, callee.function) : Node();
+        const Node parameter =
+            callee.function.body() ? flow::parameter_for(facts, call, value, callee.function) : Node();
         if (!parameter || parameter.has({ir::Flag::Variadic, ir::Flag::Keywords})) return false;
         calls_.push_back({&facts, call});
         visit_reads(*callee.facts, parameter, state);
@@ -96,13 +97,17 @@ bool comes_from_tensor(const Facts& facts, Node argument, int depth) {
             return given.node && comes_from_tensor(*given.facts, given.node, depth + 1);
         });
     };
-    return depth < max_depth && std::ranges::any_of(argument.subtree(), [&](Node node) {
-               const LayoutOp op = layout_op_of(node);
-               const bool is_old_spelling = flow::is_method(node, "data") && facts.value(node.callee().object()).is_tensor();
-               if (op == LayoutOp::Pointer || op == LayoutOp::Accessor || is_old_spelling) return true;
-               return node.is(Kind::Name) && !node.parent().is(Kind::Member) &&
-                      std::ranges::any_of(facts.definitions(node), is_source);
-           });
+    return depth < max_depth && std::ranges::any_of(
+                                    argument.subtree(),
+                                    [&](Node node) {
+                                        const LayoutOp op = layout_op_of(node);
+                                        const bool is_old_spelling = flow::is_method(node, "data") &&
+                                                                     facts.value(node.callee().object()).is_tensor();
+                                        if (op == LayoutOp::Pointer || op == LayoutOp::Accessor || is_old_spelling)
+                                            return true;
+                                        return node.is(Kind::Name) && !node.parent().is(Kind::Member) &&
+                                               std::ranges::any_of(facts.definitions(node), is_source);
+                                    });
 }
 
 }  // namespace

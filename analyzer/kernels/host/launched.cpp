@@ -26,8 +26,10 @@ constexpr std::array<std::string_view, 3> axis_names{"x", "y", "z"};
 Node tested_size(Node node) {
     const Node user = node.parent();
     const bool is_tested = ir::is_comparison(user.op()) || user.is(Kind::Unary, Op::Not) || user.condition() == node;
-    const bool divides = node.is(Kind::Binary, Op::Modulo) || (node.is(Kind::Binary, Op::BitAnd) && node.right().is(Kind::Binary, Op::Subtract));
-    const bool is_listed = (node.is(Kind::Binary, Op::In) || node.is(Kind::Binary, Op::NotIn)) && node.right().is(Kind::Collection);
+    const bool divides = node.is(Kind::Binary, Op::Modulo) ||
+                         (node.is(Kind::Binary, Op::BitAnd) && node.right().is(Kind::Binary, Op::Subtract));
+    const bool is_listed =
+        (node.is(Kind::Binary, Op::In) || node.is(Kind::Binary, Op::NotIn)) && node.right().is(Kind::Collection);
     const bool is_rounded = node.is(Kind::Binary, Op::Equal) && node.right().callee().name() == "next_power_of_2";
     return (divides && is_tested) || is_listed || is_rounded ? node.left() : Node();
 }
@@ -105,7 +107,7 @@ Polynomial Launched::number(const Site& site) {
     ++depth_;
     Polynomial value = compute(site);
     --depth_;
-        numbers_.emplace(key, value);
+    numbers_.emplace(key, value);
     return value;
 }
 
@@ -152,7 +154,8 @@ std::optional<Polynomial> Launched::called(const Site& call) {
     const TritonOp op = library::triton_op(name);
     if (op == TritonOp::CeilDivide || name == "ceil_div") return indices_.round_up(of(first), of(node.positional(1)));
     if (op == TritonOp::NextPowerOf2) return indices_.power_of_two(of(first));
-    if (name == "ceil" && first.is(Kind::Binary, Op::Divide)) return indices_.round_up(of(first.left()), of(first.right()));
+    if (name == "ceil" && first.is(Kind::Binary, Op::Divide))
+        return indices_.round_up(of(first.left()), of(first.right()));
     if (name == "int" && first) return of(first);
     const Definition callee = called_function(*call.facts, node);
     const Node result = callee ? returned_by(*callee.facts, callee.function) : Node();
@@ -173,7 +176,9 @@ Node Launched::only_definition(const Site& name) {
 
 Site Launched::argument(const Site& parameter) {
     const Node function = parameter.node.function_or_root();
-    const auto is_its_call = [&](const Site& call) { return called_function(*call.facts, call.node).function == function; };
+    const auto is_its_call = [&](const Site& call) {
+        return called_function(*call.facts, call.node).function == function;
+    };
     const auto on_path = std::find_if(calls_.rbegin(), calls_.rend(), is_its_call);
     Site call = on_path != calls_.rend() ? *on_path : Site();
     // A network is built for any input, whatever one caller gives it.
@@ -212,7 +217,8 @@ bool Launched::is_listed_by_caller(const Polynomial& size) {
         return std::ranges::any_of(call.facts->all(Kind::Assert), [&](Node assertion) {
             const Node test = assertion.condition();
             const Node operand = test.is(Kind::Binary, Op::In) ? tested_size(test) : Node();
-            const Indices::Unknown* const listed = operand ? indices_.only(number({call.facts, operand}), Form::Extent) : nullptr;
+            const Indices::Unknown* const listed =
+                operand ? indices_.only(number({call.facts, operand}), Form::Extent) : nullptr;
             return listed != nullptr && listed->name == name;
         });
     });
@@ -236,9 +242,11 @@ bool Launched::tests_remainder_of(const Polynomial& size) {
         tested_ = std::move(tested);
     }
     return is_listed_by_caller(size) || std::ranges::any_of(*tested_, [&](const Polynomial& one) {
-        const std::vector<Polynomial::Atom> atoms = atoms_of(one);
-        return one == size || (!atoms.empty() && std::ranges::all_of(atoms, [&](Polynomial::Atom atom) { return size.mentions(atom); }));
-    });
+               const std::vector<Polynomial::Atom> atoms = atoms_of(one);
+               return one == size || (!atoms.empty() && std::ranges::all_of(atoms, [&](Polynomial::Atom atom) {
+                          return size.mentions(atom);
+                      }));
+           });
 }
 
 bool for_some_caller(const Kernel& kernel, const KernelLaunch& launch, const std::function<bool(Launched&)>& holds) {
@@ -247,7 +255,8 @@ bool for_some_caller(const Kernel& kernel, const KernelLaunch& launch, const std
         return holds(launched);
     };
     const std::vector<Site>& calls = calls_of(*launch.site.facts, host_function(launch.site.node));
-    return calls.empty() ? holds_for({}) : std::ranges::any_of(calls, [&](const Site& call) { return holds_for({call}); });
+    return calls.empty() ? holds_for({})
+                         : std::ranges::any_of(calls, [&](const Site& call) { return holds_for({call}); });
 }
 
 std::optional<Launched> first_launch(const Kernel& kernel) {

@@ -24,7 +24,9 @@ public:
     /// A value of the kernel, with what the launch passes put in.
     Polynomial given(const Polynomial& value);
     /// The same, if that comes to a number.
-    std::optional<std::int64_t> constant(const Polynomial& value) { return indices_.as_launched(given(value)).constant(); }
+    std::optional<std::int64_t> constant(const Polynomial& value) {
+        return indices_.as_launched(given(value)).constant();
+    }
     Polynomial grid(std::size_t axis) { return extent(launch_.grid, axis); }
     Polynomial block(std::size_t axis) { return extent(launch_.block, axis); }
     /// An expression of the host, or of the kernel's decorators.

@@ -38,7 +38,8 @@ std::optional<Order> order_of(const Facts& facts, Node view) {
     for (const Node argument : view.arguments()) {
         if (argument == tensor_of(facts, view)) continue;
         const ir::Nodes items = argument.children();
-        for (const Node item : argument.is(Kind::Collection) ? std::vector<Node>(items.begin(), items.end()) : std::vector{argument}) {
+        for (const Node item :
+             argument.is(Kind::Collection) ? std::vector<Node>(items.begin(), items.end()) : std::vector{argument}) {
             if (!item.integer()) return std::nullopt;
             axes.push_back(*item.integer());
         }
@@ -52,7 +53,8 @@ std::optional<Order> order_of(const Facts& facts, Node view) {
         if (axis < 0 || axis >= std::ssize(order) || axes.size() > order.size()) return std::nullopt;
     }
     if (permutes) std::ranges::copy(axes, order.begin());
-    if (!permutes) std::swap(order.at(static_cast<std::size_t>(axes.front())), order.at(static_cast<std::size_t>(axes.back())));
+    if (!permutes)
+        std::swap(order.at(static_cast<std::size_t>(axes.front())), order.at(static_cast<std::size_t>(axes.back())));
     return order;
 }
 
@@ -88,8 +90,9 @@ bool is_checking_call(const Facts& facts, Node call, Node mention, int depth) {
     // A function that is handed the tensor to work on checks it for itself, and not for its caller.
     const Node parameter = flow::parameter_for(facts, call, mention, callee.function);
     if (call.statement() != call || !parameter || depth == max_helpers) return false;
-    return parameter.has(ir::Flag::Variadic) ? std::ranges::any_of(callee.function.subtree(), is_about_layout)
-                                             : is_checked_in(*callee.facts, callee.function, parameter.name(), depth + 1);
+    return parameter.has(ir::Flag::Variadic)
+               ? std::ranges::any_of(callee.function.subtree(), is_about_layout)
+               : is_checked_in(*callee.facts, callee.function, parameter.name(), depth + 1);
 }
 
 bool is_checked_in(const Facts& facts, Node function, ir::Symbol name, int depth) {
@@ -124,7 +127,8 @@ bool may_compact(const Facts& facts, Node decorator, int depth) {
 bool stands_in_for_another(const Facts& facts, Node function) {
     const auto is_called = [](const Definition& other) { return !calls_of(*other.facts, other.function).empty(); };
     return facts.is_python() && !facts.is_hot(function.body()) &&
-           std::ranges::any_of(flow::functions_named(facts, function.name().str()).value_or(std::vector<Definition>()), is_called);
+           std::ranges::any_of(flow::functions_named(facts, function.name().str()).value_or(std::vector<Definition>()),
+                               is_called);
 }
 
 bool is_weight(const Facts& facts, Node attribute) {
@@ -183,7 +187,9 @@ private:
 
     void visit_operation(const Facts& facts, Node node, State state) {
         const bool is_data = node.is(Kind::Member) && node.name() == "data";
-        const LayoutOp op = is_data ? LayoutOp::Keeps : facts.targets(node).empty() ? layout_op_of(node) : LayoutOp::None;
+        const LayoutOp op = is_data                       ? LayoutOp::Keeps
+                            : facts.targets(node).empty() ? layout_op_of(node)
+                                                          : LayoutOp::None;
         if (op == LayoutOp::Compacts || op == LayoutOp::Checks) found_.is_checked = true;
         if (op == LayoutOp::Transposes) {
             const std::optional<Order> order = order_of(facts, node);
@@ -217,8 +223,10 @@ private:
     /// `self.weight = nn.Parameter(w.t())` keeps the strides of the view.
     static bool is_stored_transposed(const Facts& facts, Node attribute) {
         return std::ranges::any_of(facts.named(attribute.name()), [&](Node mention) {
-            Node stored = facts.is(mention.parent(), Tag::Registers) ? mention.parent().positional(1) : flow::given_to(mention);
-            if (stored.callee().name() == "Parameter" || stored.callee().name() == "Buffer") stored = stored.positional(0);
+            Node stored =
+                facts.is(mention.parent(), Tag::Registers) ? mention.parent().positional(1) : flow::given_to(mention);
+            if (stored.callee().name() == "Parameter" || stored.callee().name() == "Buffer")
+                stored = stored.positional(0);
             return layout_op_of(facts.resolve(stored)) == LayoutOp::Transposes;
         });
     }

@@ -10,8 +10,8 @@ namespace gpucheck::facts {
 struct Layout {
     /// On some path it is made contiguous, its strides are looked at, or it is shown to have one axis.
     bool is_checked = false;
-    Site outsider;  ///< A parameter through which it comes from code that is not in sight.
-    Site slice;     ///< A view that leaves gaps, or repeats elements.
+    Site outsider;   ///< A parameter through which it comes from code that is not in sight.
+    Site slice;      ///< A view that leaves gaps, or repeats elements.
     Site transpose;  ///< A view whose axes are out of order.
     /// A module's parameter or buffer that it is, with the axes out of their stored order.
     Site transposed_weight;

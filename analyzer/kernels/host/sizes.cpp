@@ -46,7 +46,8 @@ std::optional<std::int64_t> rank_shown(const Facts& facts, Node tensor) {
     if (facts.value(tensor).rank > 0) return facts.value(tensor).rank;
     std::int64_t last = 0;
     for (const Node node : tensor.function_or_root().subtree()) {
-        if (node.is(Kind::Assign) && node.target().is(Kind::Collection) && ir::same_code(shaped_by(facts, node.value()), tensor) &&
+        if (node.is(Kind::Assign) && node.target().is(Kind::Collection) &&
+            ir::same_code(shaped_by(facts, node.value()), tensor) &&
             std::ranges::none_of(node.target().children(), [](Node part) { return part.is(Kind::Splat); }))
             return std::ssize(node.target().children());
         if (flow::is_method(node, "stride") && ir::same_code(node.callee().object(), tensor))
@@ -54,7 +55,8 @@ std::optional<std::int64_t> rank_shown(const Facts& facts, Node tensor) {
     }
     if (last > 0) return last + 1;
     const Node made = facts.resolve(tensor);
-    return layout_op_of(made) == LayoutOp::Like && made.precedes(tensor) ? rank_shown(facts, made.positional(0)) : std::nullopt;
+    return layout_op_of(made) == LayoutOp::Like && made.precedes(tensor) ? rank_shown(facts, made.positional(0))
+                                                                         : std::nullopt;
 }
 
 }  // namespace
@@ -74,8 +76,10 @@ Site Launched::source_of(Site tensor) {
         } else if (node.is(Kind::Parameter)) {
             next = argument(tensor);
         } else if (node.is(Kind::Index) && node.indices()[0].is(Kind::Literal, Op::String) && kernel_.is_triton) {
-            next = {launch_.site.facts, argument_for(launch_, parameter_named(kernel_.function, node.indices()[0].name()))};
-        } else if (op == LayoutOp::Compacts || op == LayoutOp::Like || op == LayoutOp::Pointer || member_name(node) == "clone" ||
+            next = {launch_.site.facts,
+                    argument_for(launch_, parameter_named(kernel_.function, node.indices()[0].name()))};
+        } else if (op == LayoutOp::Compacts || op == LayoutOp::Like || op == LayoutOp::Pointer ||
+                   member_name(node) == "clone" ||
                    (op == LayoutOp::Keeps && !member_name(node).str().ends_with("squeeze"))) {
             next.node = tensor_of(facts, node);
         } else if (const std::vector<Node> sizes = written_shape(facts, node); sizes.size() == 1) {
@@ -92,7 +96,8 @@ std::vector<Polynomial> Launched::shape(const Site& tensor) {
     std::vector<Polynomial> sizes;
     for (const Node written : written_shape(*source.facts, source.node)) {
         const Value& value = source.facts->value(written);
-        if (written.is(Kind::Splat) || written.integer() == -1 || value.is_sequence() || value.is(ValueKind::Shape)) return {};
+        if (written.is(Kind::Splat) || written.integer() == -1 || value.is_sequence() || value.is(ValueKind::Shape))
+            return {};
         sizes.push_back(as_one_size(number({source.facts, written})));
     }
     return sizes;
@@ -105,7 +110,8 @@ Polynomial Launched::size(const Site& tensor, std::int64_t axis) {
     if (axis >= 0 && axis < std::ssize(sizes)) return sizes[static_cast<std::size_t>(axis)];
     const Site source = source_of(tensor);
     const std::string key = source.node.is(Kind::Member) ? std::string(source.node.text()) : key_at(source);
-    return indices_.intern("size " + key + " " + std::to_string(axis), {.name = name, .is_size = true, .form = Form::Extent});
+    return indices_.intern("size " + key + " " + std::to_string(axis),
+                           {.name = name, .is_size = true, .form = Form::Extent});
 }
 
 Polynomial Launched::elements(const Site& tensor) {
@@ -180,10 +186,12 @@ std::optional<Polynomial> Launched::measure(const Site& site) {
     // A `std::vector` whose length is written out.
     if (!flow::is_method(node, "size") || facts.is_python()) return std::nullopt;
     const Site source = source_of(owner);
-    const Node items = source.node.is(Kind::Call) && source.node.arguments().size() == 1 ? source.node.positional(0) : source.node;
+    const Node items =
+        source.node.is(Kind::Call) && source.node.arguments().size() == 1 ? source.node.positional(0) : source.node;
     if (items.is(Kind::Collection)) return std::ssize(items.children());
-    return source.node.has(ir::Flag::Construct) && source.node.positional(0) ? std::optional(number({source.facts, source.node.positional(0)}))
-                                                                             : std::nullopt;
+    return source.node.has(ir::Flag::Construct) && source.node.positional(0)
+               ? std::optional(number({source.facts, source.node.positional(0)}))
+               : std::nullopt;
 }
 
 }  // namespace gpucheck::facts
