@@ -144,6 +144,7 @@ std::optional<Count> number(const Facts& facts, Node value) {
 }
 
 Pass pass_of(const Facts& facts, Node node) {
+    constexpr double seconds_of_few_convolutions = 2e-5;
     if (!facts.region(node)) return {};
     const Model& model = model_of(facts);
     const FunctionRef function = facts.function(node);
@@ -156,6 +157,7 @@ Pass pass_of(const Facts& facts, Node node) {
             .weights = run.layers.weights,
             .width = run.layers.width,
             .attentions = run.layers.attentions,
+            .is_convolutional = run.layers.convolutions > seconds_of_few_convolutions,
             .is_sequential = run.layers.is_sequential,
             .is_pretrained = run.layers.is_pretrained};
 }

@@ -13,6 +13,7 @@ struct Pass {
     double weights = 0;     ///< Of its dense layers. For a pretrained model, those of a float32 one that is as slow.
     double width = 0;       ///< The shorter side of its largest dense layer, or 0.
     double attentions = 0;  ///< The modules of the project's own in it that compute attention.
+    bool is_convolutional = false;  ///< It has more convolutions than a stem or a head has.
     bool is_sequential = false;
     bool is_pretrained = false;
 };

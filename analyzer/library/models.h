@@ -18,6 +18,11 @@ inline constexpr std::string_view text_classifier_classes = "ForSequenceClassifi
 inline constexpr std::string_view other_model_classes = "Model Classification MaskedLM Seq2SeqLM Generation Answering";
 inline constexpr std::string_view tokenizer_classes = "Tokenizer TokenizerFast TokenizersBackend";
 inline constexpr std::string_view media_classes = "Processor ProcessorFast Extractor";
+inline constexpr std::string_view pipeline_type = "Pipeline";
+inline constexpr std::string_view sentence_encoder = "sentence_transformers.SentenceTransformer";
+inline constexpr std::string_view diffusion_package = "diffusers.";
+/// This makes a pipeline from the weights of another.
+inline constexpr std::string_view pipeline_sharing = "from_pipe";
 inline constexpr std::string_view collator_prefix = "DataCollator";
 inline constexpr std::string_view collator_type = "Collator";
 /// These freeze their own weights, or are made without telling how.
@@ -27,7 +32,7 @@ inline constexpr std::string_view frozen_classes = "LPIPS .load";
 
 /// Keywords that choose how the weights are stored.
 inline constexpr std::string_view quantization_keywords = "quantization_config load_in_8bit load_in_4bit gguf_file";
-inline constexpr std::string_view dtype_keywords = "dtype torch_dtype";
+inline constexpr std::string_view dtype_keywords = "dtype torch_dtype model_kwargs backend";
 inline constexpr std::string_view placement_keywords = "device device_map map_location tp_plan";
 inline constexpr std::string_view remote_code_keyword = "trust_remote_code";
 /// What changes the precision of any model of the program.
@@ -51,7 +56,9 @@ inline constexpr std::string_view kept_logits_keywords = "logits_to_keep num_log
 
 /// Members that neither compute with the weights nor give them out.
 inline constexpr std::string_view descriptive_members =
-    "config generation_config device dtype training name_or_path num_parameters resize_token_embeddings";
+    "config generation_config device dtype training name_or_path num_parameters resize_token_embeddings max_seq_length "
+    "get_sentence_embedding_dimension get_embedding_dimension tokenizer similarity scheduler safety_checker "
+    "set_progress_bar_config enable_attention_slicing enable_vae_slicing enable_model_cpu_offload";
 inline constexpr std::string_view weight_members =
     "parameters named_parameters requires_grad requires_grad_ state_dict";
 inline constexpr std::string_view collectives =
@@ -61,6 +68,10 @@ inline constexpr std::string_view head_members = "lm_head get_output_embeddings 
 /// Inputs in floating point, and what makes `generate` give more than tokens.
 inline constexpr std::string_view floating_inputs = "inputs_embeds pixel_values input_features input_values";
 inline constexpr std::string_view generation_details = "return_dict_in_generate output_scores output_logits";
+/// Keywords with which a pipeline gives tensors, or takes them.
+inline constexpr std::string_view tensor_keywords =
+    "convert_to_tensor convert_to_numpy output_value output_type latents prompt_embeds callback callback_on_step_end";
+inline constexpr std::string_view cast_methods = "half bfloat16";
 inline constexpr std::string_view cache_names = "past_key_values cache";
 
 /// Fields of an output: single tensors, and tuples with one for each layer.

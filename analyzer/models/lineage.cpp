@@ -123,6 +123,7 @@ private:
         case TermKind::Index:
             if (own.kind == TermKind::Attribute && add_attribute(first, own.name, position)) return;
             if (sources_->of(term).empty()) {
+                if (linked_->value(first).instance_of()) return add({});
                 is_part = true;
                 return add(first);
             }

@@ -155,6 +155,12 @@ private:
             return key.is(Kind::Literal, Op::Null) || key.is(Kind::Literal, Op::Ellipsis) ||
                    (key.is(Kind::Slice) && !key.child(0) && !key.child(1));
         };
+        // Each position's output meets the next one's token and mask.
+        const Node along = keys[1].is(Kind::Slice) && keeps_all(keys[0]) && !keys[1].child(2) ? keys[1] : Node();
+        const bool shifts = facts.value(node).has(facts::Trait::Computed)
+                                ? !along.child(0) && along.child(1).integer() == -1
+                                : along.child(0).integer() == 1 && !along.child(1);
+        if (shifts) return flow::on_to(facts, index);
         const bool is_entry = keys.size() == 1 && facts.value(keys[0]).is(ValueKind::String);
         return is_entry || std::ranges::all_of(keys, keeps_all) ? flow::on_to(facts, index) : std::nullopt;
     }
@@ -163,7 +169,11 @@ private:
         const std::string_view name = call.callee().name().str();
         if (runs_network(facts, call) && facts.targets(call).empty()) return into_network(facts, call, node);
         if (!facts.targets(call).empty()) return flow::handed_on(facts, node, mode_);
-        if (library::lists("len isinstance is_tensor", name)) return flow::nowhere();
+        if (library::lists("len isinstance is_tensor set_postfix set_description close", name)) return flow::nowhere();
+        if (library::lists("softmax log_softmax squeeze gather", name)) {
+            const Node dim = call.argument(facts.operand(call, 0) == call.positional(0) ? 1 : 0, "dim");
+            return dim.integer() == -1 || dim.integer() == 2 ? flow::on_to(facts, call) : std::nullopt;
+        }
         if (name == "size") return measures(call.parent(), call.positional(0), call);
         if (library::lists("pop get", name) && call.positional(0).is(Kind::Literal))
             return by_key(facts, call, call.positional(0).name().str());
@@ -186,7 +196,7 @@ private:
         const Outputs outputs = outputs_of(facts, call, mode_);
         std::vector<Site> sequences;
         for (const Field& field : outputs.fields) {
-            if (field.name == "last_hidden_state") {
+            if (field.name == "last_hidden_state" || (!classifies && library::lists("0 logits", field.name))) {
                 sequences.push_back(field.site);
             } else if (!library::lists(classifies ? "0 loss logits" : "loss pooler_output", field.name)) {
                 return std::nullopt;

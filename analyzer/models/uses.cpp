@@ -25,8 +25,8 @@ using library::Result;
 
 /// A tuple may hand a tokenizer or a device on beside the network.
 bool may_be_network(const facts::Value& value) {
-    return value.is(ValueKind::Module) || value.is_container() || value.kind <= ValueKind::Nothing ||
-           value.has(facts::Trait::Uncertain);
+    return value.is(ValueKind::Module) || value.text == library::pipeline_type || value.is_container() ||
+           value.kind <= ValueKind::Nothing || value.has(facts::Trait::Uncertain);
 }
 
 bool only_looks_at(const Facts& facts, Node user) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/hooks.h"
@@ -12,6 +13,7 @@
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/models.h"
+#include "analyzer/library/words.h"
 #include "analyzer/models/program.h"
 #include "fixers/models/boundary.h"
 #include "fixers/safety/autograd.h"
@@ -53,7 +55,7 @@ Half choose_half(Rewrite& rewrite, Node statement, const std::string& torch, con
     half.setup.push_back(fmt::format("{} = {}.cuda.is_available(){}", half.flag, torch, is_new));
     if (!further.empty()) half.setup.push_back(fmt::format("{0} = {0} and {1}", half.flag, further));
     if (!facts.settings().targets_before({2, 3}) && !facts::program_spells(facts, "enable_cudnn_sdp sdpa_kernel") &&
-        facts.program().tags.has(Tag::Transformer)) {
+        (facts.program().tags.has(Tag::Transformer) || models::program_calls(facts, library::sentence_encoder))) {
         const std::string has_switch = facts.settings().may_lack({2, 3})
                                            ? fmt::format(R"( and hasattr({}.backends.cuda, "enable_cudnn_sdp"))", torch)
                                            : "";
@@ -67,8 +69,9 @@ Half choose_half(Rewrite& rewrite, Node statement, const std::string& torch, con
 /// A model that is built from a configuration keeps its buffers, such as rotary frequencies, in float32.
 Change cast_after(Rewrite& rewrite, Node statement, const Half& half) {
     const Node model = statement.is(Kind::Assign, Op::None) ? statement.target() : Node();
-    if ((!model.is(Kind::Name) && !model.is(Kind::Member)) ||
-        !models::lineage_of(rewrite.facts(), statement.value()).is_all(Tag::Transformer))
+    const models::Lineage assigned = models::lineage_of(rewrite.facts(), statement.value());
+    if ((!model.is(Kind::Name) && !model.is(Kind::Member)) || !assigned.is_complete || assigned.makers.size() != 1 ||
+        !statement.contains(assigned.makers[0].node))
         return std::nullopt;
     const std::string weight = rewrite.fresh_name(statement, "weight");
     const std::string test = fmt::format("if {}:", half.flag);
@@ -77,6 +80,17 @@ Change cast_after(Rewrite& rewrite, Node statement, const Half& half) {
     lines.push_back(fmt::format("\tfor {} in {}.parameters():", weight, model.text()));
     lines.push_back(fmt::format("\t\t{0}.data = {0}.data.to({1})", weight, half.dtype));
     return insert_after(statement, lines);
+}
+
+/// Whether lines can go around the statement of a call, and run when it does.
+bool stands_in_a_statement(Node call) {
+    return !call.enclosing(Kind::Comprehension) && !call.function_or_root().has(ir::Flag::Lambda) &&
+           !call.statement().parent().parent().is(Kind::Class);
+}
+
+Change load_in(const Half& half, Node maker, std::string_view keyword) {
+    return combine({insert_before(maker.statement(), half.setup),
+                    set_argument(maker, keyword, fmt::format("{} if {} else None", half.dtype, half.flag))});
 }
 
 /// Whether all else in a statement computes the same under autocast.
@@ -109,9 +123,7 @@ bool gives_one_tensor(const Facts& facts, Node call) {
 std::optional<findings::Fix> halve_weights(const Facts& facts, Node maker) {
     const auto torch = spell_module(maker, "torch");
     const Node statement = maker.statement();
-    if (!torch || !feeds_only_text(facts) || maker.enclosing(Kind::Comprehension) ||
-        maker.function_or_root().has(ir::Flag::Lambda) || statement.parent().parent().is(Kind::Class))
-        return std::nullopt;
+    if (!torch || !feeds_only_text(facts) || !stands_in_a_statement(maker)) return std::nullopt;
     Rewrite rewrite(facts, maker, "Keep the weights in half precision");
     const models::Uses uses = replaces_network(rewrite, maker);
     if (rewrite.is_refused()) return std::nullopt;
@@ -126,13 +138,33 @@ std::optional<findings::Fix> halve_weights(const Facts& facts, Node maker) {
     rewrite.edit(torch->import);
     if (maker.callee().name() != library::checkpoint_loader)
         return rewrite.edit(cast_after(rewrite, statement, half)).finish();
-    rewrite.edit(insert_before(statement, half.setup));
     const bool has_new_name =
         facts.settings().transformers && !models::allows_transformers_before(facts, library::dtype_keyword);
-    return rewrite
-        .edit(set_argument(maker, has_new_name ? library::dtype_keyword.name : library::old_dtype_keyword,
-                           fmt::format("{} if {} else None", half.dtype, half.flag)))
+    return rewrite.edit(load_in(half, maker, has_new_name ? library::dtype_keyword.name : library::old_dtype_keyword))
         .finish();
+}
+
+std::optional<findings::Fix> halve_pipeline(const Facts& facts, Node maker) {
+    const auto torch = spell_module(maker, "torch");
+    if (!torch || !stands_in_a_statement(maker)) return std::nullopt;
+    Rewrite rewrite(facts, maker, "Keep the weights in half precision");
+    const auto is_plain = [&](Node argument) {
+        const facts::Value& given = facts.value(facts::passed_value(argument));
+        return !argument.is(Kind::Splat) && !given.is_tensor() && !given.is(facts::ValueKind::Module) &&
+               !(argument.is(Kind::Keyword) && library::lists(library::tensor_keywords, argument.name().str()) &&
+                 !(argument.name() == "convert_to_numpy" && given.integer() == 1));
+    };
+    rewrite.refuse_if(!std::ranges::all_of(maker.arguments(), is_plain));
+    for (const facts::Site& run : replaces_network(rewrite, maker).runs)
+        rewrite.refuse_if(run.facts != &facts || !std::ranges::all_of(run.node.arguments(), is_plain));
+    // It gives arrays in float32 for bfloat16 alone.
+    const bool encodes = facts.api_name(maker) == library::sentence_encoder;
+    const Half half = choose_half(rewrite, maker.statement(), torch->text, "");
+    rewrite.refuse_if(encodes && !half.dtype.ends_with("bfloat16"));
+    if (!encodes) rewrite.approximate("its noise is drawn in that precision, so a seed may give another image");
+    rewrite.edit(encodes ? cast_after(rewrite, maker.statement(), half)
+                         : load_in(half, maker, library::old_dtype_keyword));
+    return rewrite.edit(torch->import).finish();
 }
 
 std::optional<findings::Fix> infer_under_autocast(const Facts& facts, Node call) {
@@ -141,9 +173,8 @@ std::optional<findings::Fix> infer_under_autocast(const Facts& facts, Node call)
     const Node model = models::model_of(facts, call);
     const bool is_simple =
         statement.is(Kind::Assign) || statement.is(Kind::Call) || statement.is(Kind::Jump, Op::Return);
-    if (!torch || !is_simple || call.enclosing(Kind::Comprehension) || call.function_or_root().has(ir::Flag::Lambda) ||
-        !holds_only_the_call(facts, statement, call) || flow::may_have_hooks(facts) ||
-        facts.settings().may_lack({1, 10}))
+    if (!torch || !is_simple || !stands_in_a_statement(call) || !holds_only_the_call(facts, statement, call) ||
+        flow::may_have_hooks(facts) || facts.settings().may_lack({1, 10}))
         return std::nullopt;
     Rewrite rewrite(facts, call, "Run the network under autocast");
     Node outermost = statement;

@@ -7,6 +7,7 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/hooks.h"
+#include "analyzer/flow/operations.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/models.h"
 #include "analyzer/library/words.h"
@@ -23,6 +24,18 @@ using facts::Site;
 using ir::Kind;
 using ir::Node;
 
+namespace {
+
+/// `sum(p.numel() for p in model.parameters())`
+bool only_counts(const Site& member) {
+    const Node loop = member.node.parent().parent();
+    const auto is_size = [&](Node use) { return flow::reads_metadata(*member.facts, flow::consumer_of(use)); };
+    return loop.iterable() == member.node.parent() && loop.target().is(Kind::Name) &&
+           std::ranges::all_of(member.facts->uses(loop.target()), is_size);
+}
+
+}  // namespace
+
 models::Uses replaces_network(Rewrite& rewrite, Node maker) {
     const Facts& facts = rewrite.facts();
     models::Uses uses = models::uses_of({&facts, maker}, flow::Mode::Must);
@@ -35,7 +48,8 @@ models::Uses replaces_network(Rewrite& rewrite, Node maker) {
     const auto reaches_inside = [&](const Site& member) {
         // `next(model.parameters()).device`
         const bool peeks = member.facts->api_name(member.node.parent().parent()) == "next";
-        return !peeks && !library::lists(library::descriptive_members, member.node.name().str());
+        return !peeks && !only_counts(member) &&
+               !library::lists(library::descriptive_members, member.node.name().str());
     };
     rewrite.refuse_if(!uses.is_in_sight || uses.is_in_module || uses.runs.empty() || flow::may_have_hooks(facts) ||
                       std::ranges::any_of(uses.runs, is_elsewhere) ||

@@ -75,7 +75,9 @@ bool may_be_differentiated(const Facts& facts, Node call, bool evaluates) {
     const bool escapes = facts.sinks(call).has(Sink::Escapes);
     const Node scope = call.enclosing(Kind::Loop) ? call.enclosing(Kind::Loop) : call.function_or_root();
     // An output that is dropped may leave a hook, or a timer, to collect what is wanted.
-    const bool is_dropped = call.statement() == call || call.statement().object() == call;
+    const Node name = call.parent().is(Kind::Assign) ? call.parent().target() : Node();
+    const bool is_dropped = call.statement() == call || call.statement().object() == call ||
+                            (name.is(Kind::Name) && facts.uses(name).empty());
     if ((escapes || is_dropped) && facts.effects(scope).has(Effect::Backward)) return true;
     if (follows_eval(facts, call)) return false;
     // A helper that one caller runs with autograd off, or whose output goes out of sight, may serve training too.

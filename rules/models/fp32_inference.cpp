@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 
@@ -42,7 +43,9 @@ bool may_cast(const Site& change) {
         return is_named || facts->value(argument).is(ValueKind::DType) ||
                facts::roles_in(argument).has(facts::Role::DType);
     };
-    return facts->value(call).dtype != DType::Unknown || std::ranges::any_of(call.arguments(), is_dtype);
+    return facts->value(call).dtype != DType::Unknown ||
+           library::lists(library::cast_methods, call.callee().name().str()) ||
+           std::ranges::any_of(call.arguments(), is_dtype);
 }
 
 /// `for weight in model.parameters(): weight.data = weight.data.half()`
@@ -146,6 +149,38 @@ void check_loading(const Facts& facts, Node maker, Report& report) {
         draft.lower("the project names no version, and transformers 5 keeps the checkpoint's dtype");
 }
 
+/// A diffusion pipeline, or a sentence encoder.
+void check_pipeline(const Facts& facts, Node maker, Report& report) {
+    constexpr double texts_of_a_batch = 32;
+    const Site made{&facts, maker};
+    const bool encodes = facts.api_name(maker) == library::sentence_encoder;
+    if (chooses_precision({.makers = {made}}) || facts.on_host(maker.keyword(library::device_member))) return;
+    const models::Uses uses = models::uses_of(made, flow::Mode::May);
+    const auto is_run_here = [&](const Site& run) {
+        return run.facts == &facts && !may_be_autocast(facts, run.node) &&
+               !(encodes && facts.value(run.node.positional(0)).is(ValueKind::String));
+    };
+    const auto run = std::ranges::find_if(uses.runs, is_run_here);
+    // A sentence encoder takes the GPU unasked.
+    const auto moves = [](const Site& change) { return !change.facts->on_host(change.node.positional(0)); };
+    if (run == uses.runs.end() || std::ranges::any_of(uses.changes, may_cast) ||
+        std::ranges::any_of(uses.members, casts_weights) || (!encodes && std::ranges::none_of(uses.changes, moves)) ||
+        models::runs_with_training(facts, maker) || facts.program().effects.has(Effect::ManagesPrecision))
+        return;
+    Draft& draft =
+        report.add(maker, "This model is only used for inference, and it runs in float32", "Load it in bfloat16")
+            .because(run->location(), "it runs here")
+            .fix([&] { return fixers::halve_pipeline(facts, maker); });
+    if (!encodes) {
+        draft.saves_share(share_for_batches, run->node);
+        return;
+    }
+    const std::optional<cost::Count> texts = cost::extent(facts, run->node.positional(0));
+    const double batches = texts ? std::floor(texts->value / texts_of_a_batch) : 1;
+    draft.saves(cost::work(facts, run->node) * (batches * share_for_batches), run->node);
+    if (!texts) draft.lower("it may be given too few texts to gain");
+}
+
 /// What a call runs, as far as precision goes.
 struct Survey {
     bool is_float32 = true;
@@ -205,7 +240,11 @@ bool check_call(const Facts& facts, Node call, Report& report) {
         report.skip(call, "the training around it is in float32 too, and costs more");
         return false;
     }
-    const bool convolves = !found.has_transformer && (found.has_pretrained || pass.width == 0);
+    const bool convolves = !found.has_transformer && (found.has_pretrained || pass.is_convolutional);
+    if (convolves && !found.has_pretrained) {
+        report.skip(call, "its convolutions already use TF32, and autocast's casts take what it gains");
+        return false;
+    }
     Draft& draft =
         report
             .add(call, fmt::format("{} runs a large network for inference in float32", quote(call)),
@@ -221,9 +260,15 @@ bool check_call(const Facts& facts, Node call, Report& report) {
 
 void check_fp32_inference(const Facts& facts, Report& report) {
     const facts::Program& program = facts.program();
-    if (!program.has_heavy_layer || program.cpu_only() || program_spells(facts, library::global_casts)) return;
+    if (program_spells(facts, library::global_casts)) return;
     Node last;
     for (const Node call : facts.all(Kind::Call)) {
+        const std::string_view name = facts.does(call, Effect::Setup) ? facts.api_name(call) : "";
+        if (name == library::sentence_encoder ||
+            (name.starts_with(library::diffusion_package) && facts.value(call).text == library::pipeline_type &&
+             !name.ends_with(library::pipeline_sharing)))
+            check_pipeline(facts, call, report);
+        if (!program.has_heavy_layer || program.cpu_only()) continue;
         if (facts.is(call, Tag::Transformer) && facts.value(call).is(ValueKind::Module))
             check_loading(facts, call, report);
         if (!models::runs_network(facts, call) || facts.does(call, Effect::Generate) ||

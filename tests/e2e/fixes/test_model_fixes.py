@@ -84,6 +84,7 @@ def saved(tmp_path_factory):
     outcome(f"""{PREAMBLE}
 from peft import LoraConfig, get_peft_model
 BertModel(bert).save_pretrained("{folder}/bert")
+tokenizer.save_pretrained("{folder}/bert")
 writer = LlamaForCausalLM(llama)
 writer.save_pretrained("{folder}/llama")
 get_peft_model(writer, LoraConfig(init_lora_weights=False)).save_pretrained("{folder}/adapter")
@@ -131,6 +132,17 @@ for batch in DataLoader(texts, 4):
 )
 def test_weights_stay_where_half_precision_would_leak(refused, use):
     assert refused("GPU513", f"{EMBEDDING}{use}\n")
+
+
+def test_a_sentence_encoder_still_gives_float32_arrays(check, refused, saved):
+    body = f"""\
+from sentence_transformers import SentenceTransformer
+
+model = SentenceTransformer("{saved}/bert", device=device)
+result.append(model.encode(texts))
+"""
+    assert refused("GPU513", body.replace("(texts)", "(texts, convert_to_tensor=True)"))
+    assert next(check("GPU513", body, 0.05)["model"].parameters()).dtype == torch.bfloat16
 
 
 def test_another_network_runs_under_autocast(check):
@@ -206,6 +218,22 @@ def test_a_collate_function_pads_to_the_longest(check):
     assert check("GPU514", COLLATING)["ids"].shape == (4, 32)
 
 
+SUMMING = (
+    COLLATING.split("model =")[0]
+    + """\
+model = LlamaForCausalLM(llama).to(device)
+for batch in DataLoader(texts, 4, collate_fn=collate):
+    ids, mask = batch["input_ids"].to(device), batch["attention_mask"].to(device)
+    scores = model(ids, attention_mask=mask).logits[:, :-1].log_softmax(-1)
+    result.append((scores.gather(2, ids[:, 1:, None]).squeeze(2) * mask[:, 1:]).sum(1))
+"""
+)
+
+
+def test_masked_sums_of_log_probabilities_stay_the_same(check):
+    assert check("GPU514", SUMMING)["ids"].shape == (4, 32)
+
+
 def test_a_trainer_gets_a_collator(check, monkeypatch, tmp_path):
     body = (
         TUNING.split("optimizer =")[0]
@@ -229,11 +257,13 @@ result.append(trainer.train().training_loss)
         (COLLATING, ", attention_mask=mask", ""),
         (COLLATING, "mask.sum(1, keepdim=True)", "ids.shape[1]"),
         (COLLATING, "mask.sum(1, keepdim=True)", "(mask == 0).sum(1, keepdim=True)"),
+        (SUMMING, "mask[:, 1:]", "mask[:, :-1]"),
+        (SUMMING, "log_softmax(-1)", "log_softmax(1)"),
         (TUNING, "model(**batch).loss", "model(**batch).logits.mean()"),
         (TUNING, "model(**batch)", "model(batch['input_ids'], batch['attention_mask'], labels=batch['input_ids'])"),
         (TUNING, "result.append(loss.item())", "result.append(batch['input_ids'])"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_padding_stays_where_a_result_depends_on_it(refused, body, old, new):
     assert old in body
