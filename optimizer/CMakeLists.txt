@@ -1,1 +1,1 @@
-gpucheck_layer(optimizer USES analyzer/findings engine reports rules runtime)
+gpucheck_layer(optimizer USES analyzer/findings analyzer/library engine fixers reports rules runtime)

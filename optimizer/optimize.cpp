@@ -6,6 +6,7 @@
 
 #include "engine/files/folders.h"
 #include "engine/files/paths.h"
+#include "optimizer/search.h"
 #include "rules/registry.h"
 
 namespace gpucheck::optimizer {
@@ -45,7 +46,9 @@ Optimized optimize(const Request& request) {
     Optimized optimized;
     Plan& plan = optimized.plan;
     if (request.verify) {
-        optimized.evidence = try_fixes(workspace, request.input, wanted, *request.verify, request.announce, plan);
+        optimized.evidence = tune_training(workspace, request.input, wanted, *request.verify, request.announce, plan);
+        if (!optimized.evidence)
+            optimized.evidence = try_fixes(workspace, request.input, wanted, *request.verify, request.announce, plan);
     } else {
         plan.add(workspace.fix({request.input},
                                [&](const Result& result) { return wanted(result) && !is_assuming(result); }));

@@ -72,7 +72,7 @@ public:
         } else if (const std::string loss = slowing(current_, original_, final_margin); !loss.empty()) {
             drop_all("together, the fixes slow " + loss);
         }
-        return {original_.timing, current_.timing, comparison_};
+        return {.before = original_.timing, .after = current_.timing, .comparison = comparison_};
     }
 
 private:
@@ -92,9 +92,9 @@ private:
         } catch (const verify::RunError& error) {
             throw std::runtime_error(fmt::format("nothing is written, since the input itself {}", error.what()));
         }
-        if (comparison_.is_empty()) throw std::runtime_error(std::string(verify::nothing_to_compare));
+        if (comparison_.is_empty()) throw Incomparable(std::string(verify::nothing_to_compare));
         if (!comparison_.agrees()) {
-            throw std::runtime_error(
+            throw Incomparable(
                 fmt::format("nothing is written, since two runs of the input cannot be compared: {}; see --tolerance "
                             "and --skip-files",
                             comparison_.gaps.empty() ? comparison_.difference : comparison_.gaps.front()));

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "optimizer/plan.h"
 #include "runtime/verify/compare.h"
@@ -10,11 +12,24 @@
 
 namespace gpucheck::optimizer {
 
+/// What one kind of fix gains, beside all the others.
+struct Gain {
+    std::string change;
+    double speed_up = 1;
+};
+
+/// The input runs, but shows no results that could be compared.
+class Incomparable : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
 /// The input and the output, as they ran. There are times only if a fix was made.
 struct Evidence {
     runtime::verify::Timing before;
     runtime::verify::Timing after;
     runtime::verify::Comparison comparison;
+    std::vector<Gain> gains;  ///< The largest first.
 };
 
 /// Told what is about to run: "Trying 3 fixes".

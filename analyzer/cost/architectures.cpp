@@ -54,7 +54,9 @@ void count_layers_of(Model& model, FunctionRef ref) {
             own = is_layer ? larger(own, made) : own;
             continue;
         }
-        for (RegionRef at = linked.index.region_of(term); at && is_network; at = linked.index.parent(at)) {
+        for (RegionRef at = linked.index.region_of(term); at; at = linked.index.parent(at)) {
+            // Outside a constructor, a loop that trains makes a new network each time.
+            if (!is_network && (!is_layer || linked.regions[at.index].effects.has(Effect::RunsModel))) break;
             const double trips = model.regions[at.index].trips.value;
             made = made.repeated(trips > 0 ? trips : typical_layers);
         }
@@ -88,7 +90,9 @@ Layers layers_called_by(const Model& model, TermRef term, bool is_inside) {
     constexpr Layers few_layers{.launches = 8};
     const Linked& linked = *model.linked;
     const library::Api* const row = linked.api(term);
-    if (row != nullptr && row->result == library::Result::Module)
+    // Outside a network, a container or a wrapper is the whole of one.
+    if (row != nullptr && row->result == library::Result::Module &&
+        (is_inside || row->tags.has(facts::Tag::Layer) || !linked.terms[term.index].effects.has(Effect::RunsModel)))
         return {.launches = row->tags.has({facts::Tag::Linear, facts::Tag::Convolution}) ? 1 : few_layers.launches};
     Layers built;
     for (const FunctionRef target : linked.targets_of(term)) built = larger(built, model.layers_of(target));

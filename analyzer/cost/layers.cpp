@@ -81,6 +81,7 @@ Layers& Layers::operator+=(const Layers& other) {
     context = std::max(context, other.context);
     is_sequential = is_sequential || other.is_sequential;
     has_vocabulary = has_vocabulary || other.has_vocabulary;
+    has_unknown_width = has_unknown_width || other.has_unknown_width;
     is_pretrained = is_pretrained || other.is_pretrained;
     return *this;
 }
@@ -132,10 +133,16 @@ Layers layers_made_by(const Sources& sources, TermRef term) {
     };
     const double inputs = number(linked.index.operand(term, 1), typical_width);
     const double outputs = number(linked.index.operand(term, 2), typical_width);
-    if (row->tags.has(Tag::Linear)) return dense(inputs, outputs, 3);
+    if (row->tags.has(Tag::Linear)) {
+        Layers layer = dense(inputs, outputs, 3);
+        layer.has_unknown_width =
+            inputs == typical_width && outputs == typical_width &&
+            number(linked.index.operand(term, 1), 0) + number(linked.index.operand(term, 2), 0) == 0;
+        return layer;
+    }
     // A network narrows its images as it widens its layers, so its convolutions all take about as long.
     if (row->tags.has(Tag::Convolution))
-        return {.launches = 3, .convolutions = 5e-6 * std::min(1.0, inputs * outputs / 4096)};
+        return {.launches = 3, .convolutions = convolution_seconds * std::min(1.0, inputs * outputs / 4096)};
     // An attention layer's second argument counts heads.
     const double width = sources.argument(term, "hidden_size") ? outputs : inputs;
     Layers layer = dense(width, 8 * width, 15).repeated(number(sources.argument(term, "num_layers"), 1));

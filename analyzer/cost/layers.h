@@ -13,6 +13,9 @@ struct Input {
     bool is_half = false;
 };
 
+/// What one convolution of 64 channels or more adds to `Layers::convolutions`.
+inline constexpr double convolution_seconds = 5e-6;
+
 /// What a network is made of.
 struct Layers {
     double launches = 0;      ///< In one forward pass.
@@ -24,6 +27,7 @@ struct Layers {
     bool is_sequential = false;
     bool has_vocabulary = false;
     bool is_pretrained = false;
+    bool has_unknown_width = false;  ///< Neither side of one of its dense layers can be seen.
 
     Count samples(const Input& input) const;
     /// The rows that each sample has.

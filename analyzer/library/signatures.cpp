@@ -30,6 +30,7 @@ std::span<const Signature> signatures() {
         {"torch", "topk", "input k dim largest sorted"},
         {"Tensor", "topk", "k dim largest sorted"},
         {"torch", "multinomial", "input num_samples replacement"},
+        {"gpu_data", "DeviceLoader", "dataset batch_size shuffle"},
         {"torch_geometric.loader", "DataLoader", "dataset batch_size shuffle"},
         {"torch", "repeat_interleave", "input repeats dim"},
         {"Tensor", "repeat_interleave", "repeats dim"},

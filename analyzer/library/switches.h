@@ -18,13 +18,19 @@ inline constexpr std::string_view reduction_switches = "no_sync require_backward
 inline constexpr std::string_view optimizer_kernel_switches = "fused foreach differentiable capturable";
 /// Keywords of a framework's trainer, or of its settings.
 inline constexpr std::string_view precision_switches = "precision mixed_precision fp16 bf16 plugins deepspeed";
+/// A program with one of these leaves the precision to a launcher.
+inline constexpr std::string_view launched_precision =
+    "DeepSpeedPlugin deepspeed_plugin fsdp_plugin ACCELERATE_MIXED_PRECISION";
 /// The values of those that mean float32.
 inline constexpr std::string_view full_precision_values = "0 32 32-true no";
 
 // What a switch does not suit.
 inline constexpr std::string_view changing_shapes = "collate_fn pad_sequence detection Conv1d";
+inline constexpr std::string_view changing_lengths = "collate_fn data_collator pad_sequence padding processing_class";
 inline constexpr std::string_view other_convolutions = "Conv1d Conv3d ConvTranspose3d";
 inline constexpr std::string_view unfusable_parameters = "cfloat cdouble complex64 complex128 torch_xla";
+inline constexpr std::string_view framework_clipping = "gradient_clip_val clip_gradients deepspeed";
+inline constexpr std::string_view compiler_obstacles = "jit DataParallel create_graph";
 inline constexpr std::string_view several_gpus =
     "DataParallel DistributedDataParallel init_process_group device_map device_count cuda:1";
 
@@ -32,8 +38,13 @@ inline constexpr std::string_view several_gpus =
 inline constexpr std::string_view full_precision_results = "torch.autograd.grad torch.complex";
 inline constexpr std::string_view norms = "Tensor.norm torch.norm torch.linalg.norm torch.linalg.vector_norm";
 
-/// With a softmax, these show a transformer that is written out.
-inline constexpr std::string_view token_layers = "Embedding";
+/// They have no weights, and treat each element alone.
+inline constexpr std::string_view pointwise_layers =
+    "ReLU ReLU6 LeakyReLU ELU SELU GELU SiLU Mish Tanh Sigmoid Softplus Dropout Identity";
+inline constexpr std::string_view pointwise_functions =
+    "relu leaky_relu elu gelu silu mish tanh sigmoid softplus dropout exp abs clamp";
+/// What PyTorch and transformers call the number of an attention layer's heads.
+inline constexpr std::string_view attention_settings = "num_heads nhead num_attention_heads";
 /// Networks over graphs mostly gather and scatter, which half precision does not speed up.
 inline constexpr std::string_view graph_inputs = "edge_index";
 /// Base classes of models whose sizes published weights fix.

@@ -75,6 +75,13 @@ private:
 
 }  // namespace
 
+std::string render_gains(const std::vector<optimizer::Gain>& gains) {
+    std::string text;
+    for (const optimizer::Gain& gain : gains)
+        text += fmt::format("{:13}{:.2f}x {}\n", text.empty() ? "Gains:" : "", gain.speed_up, printable(gain.change));
+    return text;
+}
+
 std::string render_account(const Plan& plan, const Destination& destination, const reports::Context& context) {
     const Account account(destination, context);
     std::string text = account.heading("Changed", plan.made.size());

@@ -25,7 +25,7 @@ public:
                     "Examples:\n"
                     "  gpu-code-checker optimize train.py --output train_fast.py\n"
                     "  gpu-code-checker optimize train.py --output train_fast.py --verify -- --epochs 1\n\n"
-                    "The options from --call to --nvcc-flag go with --verify."};
+                    "The options from --call to --steps go with --verify."};
     }
 
     std::vector<Option> options() override {
@@ -43,6 +43,8 @@ public:
                                 {"--verify", &verify_,
                                  "Run the program, try every fix, and drop those that change its results or slow it"}};
         add_verify_options(settings_, all);
+        all.push_back(
+            {"--steps", &settings_.steps, "Of a training: measure this many steps, and stop it there", "NUMBER"});
         engine_.add_to(all);
         return all;
     }
@@ -73,6 +75,7 @@ public:
         write_stdout(render_account(plan, destination, context));
         if (evidence && !plan.made.empty()) {
             write_stdout(comparison_text(evidence->before, evidence->after, evidence->comparison, context.paint));
+            write_stdout(render_gains(evidence->gains));
         } else if (!std::ranges::all_of(plan.made, engine::safe_fixes)) {
             write_stdout("Unsafe fixes can change results. Add --verify to keep only those that do not.\n");
         }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "reports/json_writer.h"
 #include "reports/units.h"
 #include "reports/wording.h"
@@ -23,6 +25,7 @@ std::string describe_results(const Comparison& comparison, const reports::Painte
     std::string text;
     for (const std::string& gap : comparison.gaps) text += "\n               " + reports::printable(gap);
     if (!text.empty()) return paint(Style::Warning, "unknown") + ", since this could not be compared:" + text;
+    if (!comparison.losses.empty()) return fmt::format("{} ({})", paint(Style::Added, "same"), comparison.losses);
     const auto add = [&](std::size_t count, std::string_view noun, std::string_view rest) {
         if (count > 0) text += fmt::format("{}{}{}", text.empty() ? "" : ", ", count_of(count, noun), rest);
     };
@@ -37,10 +40,22 @@ std::string describe_time(const Timing& before, const Timing& after) {
     const double ratio = speed_up(before, after);
     std::string_view method = "after warm-up";
     if (before.whole_process) method = "whole process, CUDA's start included";
+    if (before.is_per_step) method = "a training step, after warm-up";
     if (!before.is_warm() || !after.is_warm()) method = "with no warm-up: there was no second run";
     return fmt::format("{} -> {}, {:.2f}x {} ({})", reports::format_seconds(before.best_seconds()),
                        reports::format_seconds(after.best_seconds()), ratio >= 1 ? ratio : 1 / ratio,
                        ratio >= 1 ? "faster" : "slower", method);
+}
+
+/// Compiling, tuning and collating make the first steps longer.
+std::string describe_warm_up(const Timing& before, const Timing& after) {
+    if (!before.is_per_step) return {};
+    const double extra = after.seconds.front() - before.seconds.front();
+    const double saved = before.best_seconds() - after.best_seconds();
+    return fmt::format(
+        "Warm-up:     {} -> {}{}\n", reports::format_seconds(before.seconds.front()),
+        reports::format_seconds(after.seconds.front()),
+        extra > 0 && saved > 0 ? fmt::format(", paid back after {:.0f} steps", std::ceil(extra / saved)) : "");
 }
 
 std::string describe_memory(const Timing& run) {
@@ -60,6 +75,7 @@ std::string comparison_text(const Timing& before, const Timing& after, const Com
                             const reports::Painter& paint) {
     std::string text = fmt::format("Results:     {}\nTime:        {}\n", describe_results(comparison, paint),
                                    describe_time(before, after));
+    text += describe_warm_up(before, after);
     const std::string& gpu = after.gpu.empty() ? before.gpu : after.gpu;
     if (gpu.empty()) return text + "Device:      this ran without a GPU, so the times say little about one\n";
     const bool measured = before.peak_bytes || after.peak_bytes;

@@ -189,7 +189,7 @@ std::optional<findings::Fix> infer_under_autocast(const Facts& facts, Node call)
             fmt::format("sum(p.numel() for p in {}.parameters()) >= 10_000_000", text_as(model, Precedence::Postfix));
     }
     const Half half = choose_half(rewrite, outermost, torch->text, is_large);
-    runs_under_autocast(rewrite, {call});
+    runs_under_autocast(rewrite, rewrite.facts(), {call});
     const std::string manager =
         fmt::format(R"({}.autocast("cuda", dtype={}, enabled={}))", torch->text, half.dtype, half.flag);
     const bool is_library_record = models::lineage_of_call(facts, call).is_all(Tag::Transformer);

@@ -139,8 +139,7 @@ void uses_fused_kernel(Rewrite& rewrite) {
     rewrite.refuse_if(program_spells(rewrite.facts(), "create_graph jvp jacfwd hessian forward_ad"));
 }
 
-void runs_under_autocast(Rewrite& rewrite, const std::vector<Node>& code) {
-    const Facts& facts = rewrite.facts();
+void runs_under_autocast(Rewrite& rewrite, const Facts& facts, const std::vector<Node>& code, Node restored) {
     const flow::Execution run(facts, code);
     rewrite.acts_on_gpu().refuse_if(
         facts.program().tags.has(Tag::FullPrecisionOnly) || run.any(needs_full_precision) ||
@@ -149,7 +148,7 @@ void runs_under_autocast(Rewrite& rewrite, const std::vector<Node>& code) {
                        "view_as_complex sparse spmm cholesky solve inv eigh svd create_graph"));
     // What the forward pass keeps for later would meet float32 layers outside the scope.
     rewrite.assume_unless(!run.any([&](const Facts& home, Node node) {
-        const Node kept = stored_by(home, node);
+        const Node kept = restored && ir::same_code(node, restored) ? Node() : stored_by(home, node);
         return home.store().holds(home.value(kept), Trait::Computed) && !library::is_integral(home.value(kept).dtype);
     }),
                           "what the forward pass stores may be in half precision");

@@ -17,6 +17,8 @@ void loses_autograd(Rewrite& rewrite, const std::vector<ir::Node>& code);
 void uses_fused_kernel(Rewrite& rewrite);
 
 /// Some code runs under autocast.
-void runs_under_autocast(Rewrite& rewrite, const std::vector<ir::Node>& code);
+/// The code may be in any unit. The fix casts `restored` back.
+void runs_under_autocast(Rewrite& rewrite, const facts::Facts& facts, const std::vector<ir::Node>& code,
+                         ir::Node restored = {});
 
 }  // namespace gpucheck::fixers

@@ -2,7 +2,7 @@
 
 #include "fixers/safety/rewrite.h"
 
-// Moves that change how a model is stored, updated or fed.
+// Moves that change how a model is stored or updated.
 namespace gpucheck::fixers {
 
 /// An optimizer updates all its parameters in one kernel.
@@ -11,10 +11,10 @@ void fuses_optimizer(Rewrite& rewrite);
 /// The weights and activations of a model get other strides.
 void changes_layout(Rewrite& rewrite);
 
-/// A loader's dataset runs in worker processes, which live from one epoch to the next.
-void runs_in_workers(Rewrite& rewrite, ir::Node loader);
+/// Whether a call is a `view` that may raise for such strides.
+bool needs_plain_strides(const facts::Facts& facts, ir::Node call);
 
-/// A loader no longer says how it batches.
-void hides_batching(Rewrite& rewrite);
+/// A `view` becomes a call that copies where it has to.
+void may_copy(Rewrite& rewrite, ir::Node view);
 
 }  // namespace gpucheck::fixers

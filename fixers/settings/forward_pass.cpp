@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/syntax.h"
 
@@ -26,6 +27,11 @@ std::vector<Node> slice_of(const Facts& facts, Node value, Node block) {
             worklist.push_back(statement);
         };
         for (const Node name : code.subtree()) {
+            if (name.is(Kind::Member) && facts::is_receiver(name.object()) && !flow::binder_of(name)) {
+                for (const Node mention : flow::mentions_of(name, block)) {
+                    if (flow::binder_of(mention)) add(mention);
+                }
+            }
             for (const Node definition : facts.definitions(name)) {
                 add(definition);
                 // A list is also made of what is appended to it.

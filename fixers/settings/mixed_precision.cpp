@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/invariance.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/library/switches.h"
 #include "analyzer/library/words.h"
 #include "fixers/edit/edit.h"
 #include "fixers/safety/autograd.h"
@@ -39,7 +42,7 @@ bool takes_any_precision(Node use) {
 
 /// Outside autocast, half precision raises in NumPy and in any float32 layer, so what the forward pass leaves behind
 /// goes back to float32. Nothing if some of that is out of reach, or is not a plain floating-point tensor.
-std::optional<Lines> restore_outputs(const Facts& facts, const Region& forward) {
+std::optional<Lines> restore_outputs(const Facts& facts, const Region& forward, Node loss) {
     const ir::Span wrapped{forward.front().span().begin, forward.back().span().end};
     const auto is_computed = [&](Node node) {
         return facts.store().holds(facts.value(node), {Trait::Computed, Trait::Grad}) &&
@@ -53,7 +56,11 @@ std::optional<Lines> restore_outputs(const Facts& facts, const Region& forward) 
         const bool hands_over = node.callee().name() == "numpy" || facts.is(node, {Tag::Append, Tag::Extend});
         if (hands_over && (is_computed(node.callee().object()) || is_computed(node.arguments().back())))
             return std::nullopt;
-        if (node.is(Kind::Assign) && node.target().object() && is_computed(node.value())) return std::nullopt;
+        if (node.is(Kind::Member) && facts::is_target(node) && ir::same_code(node, loss)) {
+            lines.push_back(fmt::format("{0} = {0}.float()", node.text()));
+        } else if (node.object() && facts::is_target(node) && is_computed(flow::binder_of(node).value())) {
+            return std::nullopt;
+        }
         if (!node.is(Kind::Name) || !facts::is_target(node) || !is_computed(node) ||
             std::ranges::none_of(facts.uses(node), needs_float32))
             continue;
@@ -87,10 +94,9 @@ bool steps_optimizer(const Facts& facts, Node call) {
             std::ranges::any_of(flow::mentions_of(call.callee().object(), call.function_or_root()), zeroes));
 }
 
-/// A test, made before `start`, of whether the model is large enough to repay the casts. Empty for a library's model,
-/// which is; nothing if its parameters are out of reach there.
+/// A test, made before `start`, of whether the model is large enough to repay the casts. Nothing if its
+/// parameters are out of reach there.
 std::optional<std::string> size_test(const Facts& facts, Node backward, Node start) {
-    if (facts.program().tags.has(Tag::Pretrained)) return "";
     for (const Node call : backward.function_or_root().subtree()) {
         const Node optimizer = call.callee().object();
         if (backward.precedes(call) && steps_optimizer(facts, call) && flow::is_lookup(facts, optimizer) &&
@@ -144,7 +150,22 @@ Change scale_loss(const Facts& facts, Node backward, const std::string& scaler) 
 
 }  // namespace
 
-std::optional<findings::Fix> add_mixed_precision(const Facts& facts, Node backward) {
+Lines attention_setup(const Facts& facts, const std::string& torch) {
+    const bool attends = facts.program().tags.has(Tag::Transformer) ||
+                         facts.program().effects.has(Effect::FusedAttention) ||
+                         facts::program_spells(facts, "MultiheadAttention TransformerEncoderLayer Transformer");
+    if (!attends || facts.settings().may_lack({2, 3}) || !facts::program_spells(facts, library::changing_lengths) ||
+        facts::program_spells(facts, "enable_cudnn_sdp sdpa_kernel"))
+        return {};
+    return {"# cuDNN's attention builds a plan for each new length.", torch + ".backends.cuda.enable_cudnn_sdp(False)"};
+}
+
+std::string bfloat16_test(const std::string& torch) {
+    // Older GPUs only emulate it, which is slower than float32.
+    return fmt::format("{0}.cuda.is_available() and {0}.cuda.get_device_capability()[0] >= 8", torch);
+}
+
+std::optional<findings::Fix> add_mixed_precision(const Facts& facts, Node backward, bool tests_size) {
     const std::optional<facts::Version> capability = facts.settings().capability;
     const bool needs_scaler = capability && capability->major_number < 8;
     const std::vector<Region> regions = forward_regions(facts, backward);
@@ -156,7 +177,7 @@ std::optional<findings::Fix> add_mixed_precision(const Facts& facts, Node backwa
 
     Node outermost = regions.front().front();
     while (outermost.enclosing(Kind::Loop)) outermost = outermost.enclosing(Kind::Loop);
-    const std::optional<std::string> is_large = size_test(facts, backward, outermost);
+    const std::optional<std::string> is_large = tests_size ? size_test(facts, backward, outermost) : "";
     if (!is_large || (!is_large->empty() && is_bound(backward, "sum")) || (needs_scaler && !outermost.is(Kind::Loop)))
         return std::nullopt;
 
@@ -165,9 +186,8 @@ std::optional<findings::Fix> add_mixed_precision(const Facts& facts, Node backwa
     if (!is_large->empty())
         setup = {"# The casts of mixed precision slow a small model down.", flag + " = " + *is_large};
     if (!capability) {
-        // Older GPUs only emulate bfloat16, which is slower than float32.
-        setup.push_back(fmt::format("{0} = {2}{1}.cuda.is_available() and {1}.cuda.get_device_capability()[0] >= 8",
-                                    flag, torch->text, is_large->empty() ? "" : flag + " and "));
+        setup.push_back(
+            fmt::format("{} = {}{}", flag, is_large->empty() ? "" : flag + " and ", bfloat16_test(torch->text)));
     }
     if (const std::string test = loss_test(facts, regions, outermost, torch->text); !test.empty())
         setup.push_back(fmt::format("{} = {}{}", flag, setup.empty() ? "" : flag + " and ", test));
@@ -175,6 +195,7 @@ std::optional<findings::Fix> add_mixed_precision(const Facts& facts, Node backwa
     const std::string enabled = setup.empty() ? "" : ", enabled=" + flag;
     const std::string manager = fmt::format(R"({0}.autocast("cuda", dtype={0}.{1}{2})", torch->text,
                                             needs_scaler ? "float16" : "bfloat16", enabled);
+    std::ranges::copy(attention_setup(facts, torch->text), std::back_inserter(setup));
     std::vector<Change> changes{torch->import};
     if (needs_scaler) {
         const bool is_old = facts.settings().may_lack({2, 3});
@@ -186,9 +207,9 @@ std::optional<findings::Fix> add_mixed_precision(const Facts& facts, Node backwa
     }
     changes.push_back(insert_before(outermost, setup));
     for (const Region& region : regions) {
-        const std::optional<Lines> restored = restore_outputs(facts, region);
+        const std::optional<Lines> restored = restore_outputs(facts, region, backward.callee().object());
         if (!restored) return std::nullopt;
-        runs_under_autocast(rewrite, region);
+        runs_under_autocast(rewrite, facts, region, backward.callee().object());
         changes.push_back(wrap_in_with(region.front(), region.back(), manager + ")"));
         changes.push_back(insert_after(region.back(), *restored));
     }

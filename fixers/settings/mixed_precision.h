@@ -1,13 +1,22 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "analyzer/facts/facts.h"
 #include "analyzer/findings/finding.h"
+#include "fixers/edit/edit.h"
 
 namespace gpucheck::fixers {
 
 /// Puts the forward pass and the loss of a training step under autocast, given the step's `loss.backward()`.
-std::optional<findings::Fix> add_mixed_precision(const facts::Facts& facts, ir::Node backward);
+/// With `tests_size`, the new code leaves it off for a network of few weights.
+std::optional<findings::Fix> add_mixed_precision(const facts::Facts& facts, ir::Node backward, bool tests_size);
+
+/// What has to be set before attention runs in half precision on texts of many lengths.
+Lines attention_setup(const facts::Facts& facts, const std::string& torch);
+
+/// Python code that tells whether the GPU has bfloat16.
+std::string bfloat16_test(const std::string& torch);
 
 }  // namespace gpucheck::fixers

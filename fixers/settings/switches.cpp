@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <string>
 #include <utility>
 
 #include "analyzer/facts/control.h"
+#include "analyzer/flow/invariance.h"
+#include "analyzer/flow/operations.h"
 #include "fixers/edit/layout.h"
 #include "fixers/edit/script.h"
 #include "fixers/safety/devices.h"
@@ -61,6 +65,39 @@ std::optional<findings::Fix> use_channels_last(const Facts& facts, Node move) {
     return rewrite
         .edit({torch->import, move.callee().name() == "to" ? set_argument(move, "memory_format", format)
                                                            : append(move, ".to(memory_format=" + format + ")")})
+        .finish();
+}
+
+std::optional<findings::Fix> compile_model(const Facts& facts, Node backward) {
+    Node outermost = backward.enclosing(Kind::Loop);
+    while (outermost.enclosing(Kind::Loop)) outermost = outermost.enclosing(Kind::Loop);
+    Lines lines;
+    for (const Node call : backward.enclosing(Kind::Loop).body().subtree()) {
+        const Node model = call.callee();
+        const facts::Value& value = facts.value(model);
+        if (!facts.does(call, facts::Effect::RunsModel) || !call.precedes(backward) || model.name() == "forward" ||
+            value.has(facts::Trait::Loss) || !flow::is_lookup(facts, model) ||
+            !flow::names_the_same_at(facts, model, outermost) ||
+            (!value.is(facts::ValueKind::Module) && facts.callee(call).function.name() != "forward"))
+            continue;
+        const std::string line = fmt::format("{}.compile()", model.text());
+        if (std::ranges::count(lines, line) == 0) lines.push_back(line);
+    }
+    if (lines.empty()) return std::nullopt;
+    return Rewrite(facts, backward, std::string(compile_title))
+        .acts_on_gpu()
+        .approximate("the compiled kernels round differently, and draw other random numbers")
+        .assume("the model compiles, and trains for long enough to repay that")
+        .edit(insert_before(outermost, lines))
+        .finish();
+}
+
+std::optional<findings::Fix> reshape_instead(const Facts& facts, Node view) {
+    Rewrite rewrite(facts, view, "Use `reshape`");
+    may_copy(rewrite, view);
+    const ir::Span name = view.callee().span();
+    return rewrite
+        .edit(Edits{{{name.end - static_cast<std::uint32_t>(view.callee().name().str().size()), name.end}, "reshape"}})
         .finish();
 }
 

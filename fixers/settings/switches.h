@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "analyzer/facts/facts.h"
 #include "analyzer/findings/finding.h"
@@ -13,6 +14,12 @@ std::optional<findings::Fix> allow_tf32(const facts::Facts& facts);
 std::optional<findings::Fix> tune_cudnn(const facts::Facts& facts);
 std::optional<findings::Fix> run_backward_inline(const facts::Facts& facts);
 std::optional<findings::Fix> use_channels_last(const facts::Facts& facts, ir::Node move);
+
+inline constexpr std::string_view compile_title = "Compile the model";
+/// Compiles the network that the step of a `backward()` calls. Only a run can show whether that pays.
+std::optional<findings::Fix> compile_model(const facts::Facts& facts, ir::Node backward);
+
+std::optional<findings::Fix> reshape_instead(const facts::Facts& facts, ir::Node view);
 std::optional<findings::Fix> use_fused_optimizer(const facts::Facts& facts, ir::Node optimizer);
 std::optional<findings::Fix> skip_validation(const facts::Facts& facts, ir::Node distribution);
 std::optional<findings::Fix> set_gradients_to_none(const facts::Facts& facts, ir::Node call);

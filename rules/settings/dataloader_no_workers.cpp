@@ -1,15 +1,25 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "fixers/settings/loader_settings.h"
+#include "analyzer/data/datasets.h"
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/execution.h"
+#include "analyzer/flow/program.h"
+#include "analyzer/library/datasets.h"
+#include "fixers/data/workers.h"
 #include "rules/check.h"
 #include "rules/settings/loaders.h"
 
 namespace gpucheck::rules {
 namespace {
+
+// Parts of a step. Decoding images took 72% of a ResNet-50 step.
+constexpr double decoding = 0.6;
+constexpr double reading = 0.25;
 
 /// What a test of `self.online` comes to, if the call that made the dataset, or its constructor's default, settles
 /// that.
@@ -39,20 +49,17 @@ facts::Effects effects_as_made(const Facts& facts, const Facts& home, Node code,
 
 /// Whether all that a function decodes is text, by a library's tokenizer.
 bool only_tokenizes(const Facts& facts, Node function) {
-    return std::ranges::all_of(function.subtree(), [&](Node call) {
-        const auto decodes = [&](facts::FunctionRef target) { return facts.effects(target).has(Effect::Decode); };
-        return facts.api_name(call).starts_with("Tokenizer.") ||
-               (!facts.does(call, Effect::Decode) && std::ranges::none_of(facts.targets(call), decodes));
+    return !flow::Execution(facts, {function.body()}, flow::Mode::May).any([](const Facts& home, Node call) {
+        return home.does(call, Effect::Decode) && !home.api_name(call).starts_with("Tokenizer.");
     });
 }
 
-/// The part of a step that goes on fetching samples. Decoding images took 72% of a ResNet-50 step.
+/// The part of a step that goes on fetching samples.
 double share_of_fetching(const Facts& facts, Node loader) {
-    constexpr double decoding = 0.6;
-    constexpr double reading = 0.25;
     constexpr double adding_noise = 0.05;
     // A pretrained transformer takes far longer over a text than its tokenizer does.
-    const double tokenizing = facts.program().tags.has(Tag::Transformer) ? 0.01 : reading;
+    const bool runs_language_model = facts.program().tags.has(Tag::Transformer);
+    const double tokenizing = runs_language_model ? 0.01 : reading;
     const Node dataset = facts.resolve(facts.argument(loader, "dataset"));
     double share = facts.store().item(facts.value(loader)).has(Trait::Decodes) ? decoding : 0;
     std::vector<facts::FunctionRef> stages = fetches_of(facts, loader);
@@ -69,7 +76,7 @@ double share_of_fetching(const Facts& facts, Node loader) {
         if (effects.has(Effect::Decode)) {
             share = std::max(share, function && only_tokenizes(*home, function) ? tokenizing : decoding);
         } else if (effects.has(Effect::HostOnly)) {
-            share = std::max(share, reading);
+            share = std::max(share, runs_language_model ? tokenizing : reading);
         } else if (effects.has(Effect::Random) && looks_up) {
             share = std::max(share, adding_noise);
         }
@@ -77,27 +84,66 @@ double share_of_fetching(const Facts& facts, Node loader) {
     return share;
 }
 
+/// The count that the code gives by default, also as `settings.get("num_workers", 0)`.
+std::optional<std::int64_t> workers_of(const Facts& facts, Node loader) {
+    const Value* const given = data::setting_of(facts, loader, "num_workers");
+    if (given == nullptr) return 0;
+    const auto count = given->integer(true) ? std::nullopt : cost::number(facts, facts.argument(loader, "num_workers"));
+    // `min(8, os.cpu_count())` and its like are a choice that suits the machine.
+    const bool is_default = count && count->is_known() && count->value == 0;
+    return is_default ? std::optional<std::int64_t>(0) : given->integer(true);
+}
+
+void check_no_workers(const Facts& facts, Node loader, double share, Report& report) {
+    const Node workers = facts.argument(loader, "num_workers");
+    const Node dataset = facts.argument(loader, "dataset");
+    report
+        .add(loader,
+             fmt::format("This loader prepares each sample of {} in the main process, while the GPU waits",
+                         dataset ? quote(dataset) : "its dataset"),
+             workers && !workers.is(Kind::Literal)
+                 ? fmt::format("Raise {}, which is 0, and set `persistent_workers=True`", quote(workers))
+                 : "Set `num_workers`, and `persistent_workers=True`")
+        .saves_share(share)
+        .fix([&] { return share >= reading ? fixers::add_workers(facts, loader, 0) : std::nullopt; });
+}
+
+/// Workers prepare batches while the GPU computes, so only what they take longer counts.
+void check_few_workers(const Facts& facts, Node loader, std::int64_t workers, Report& report) {
+    constexpr double to_augment = 2e-4;  // Seconds for a small image in memory,
+    constexpr double to_decode = 2e-3;   // and for one on disk.
+    const bool is_in_memory = data::source_of(facts, loader).storage != data::Storage::Other ||
+                              !facts::program_spells(facts, library::image_readers);
+    const double batch = batch_size_of(facts, loader) * (is_in_memory ? to_augment : to_decode);
+    const double now = batch / static_cast<double>(workers);
+    const Consumer step = consumer_of(facts, loader);
+    // Half precision and replayed launches leave the step about a third of the GPU's time.
+    if (now < step.device_seconds / 3) return report.skip(loader, "its workers keep up with the GPU");
+    // Either time may be twice its estimate.
+    const double saved = now - std::max(2 * step.seconds, batch / fixers::most_workers);
+    report
+        .add(loader,
+             fmt::format("This loader has only {} to decode or augment its samples",
+                         workers == 1 ? "one worker" : fmt::format("{} workers", workers)),
+             "Raise `num_workers` if the machine has the cores, and set `persistent_workers=True`")
+        .saves_share(workers > 2 ? 0 : std::max(0.0, saved / now))
+        .fix([&] { return fixers::add_workers(facts, loader, workers); });
+}
+
 }  // namespace
 
 void check_dataloader_no_workers(const Facts& facts, Report& report) {
     for (const Node loader : gpu_loaders(facts)) {
-        const Node workers = facts.argument(loader, "num_workers");
-        if (!is_off(facts, loader, "num_workers", true)) continue;
-        const Node dataset = facts.argument(loader, "dataset");
+        const std::optional<std::int64_t> workers = workers_of(facts, loader);
+        if (!workers || *workers < 0 || 2 * *workers > fixers::most_workers) continue;
         const double share = share_of_fetching(facts, loader);
         if (share == 0) {
             report.skip(loader, "its dataset is not seen to read, decode or augment");
-            continue;
+        } else if (*workers == 0) {
+            check_no_workers(facts, loader, share, report);
+        } else if (share >= decoding && flow::program_imports(facts, library::media_packages)) {
+            check_few_workers(facts, loader, *workers, report);
         }
-        report
-            .add(loader,
-                 fmt::format("This loader prepares each sample of {} in the main process, while the GPU waits",
-                             dataset ? quote(dataset) : "its dataset"),
-                 workers && !workers.is(Kind::Literal)
-                     ? fmt::format("Raise {}, which is 0, and set `persistent_workers=True`", quote(workers))
-                     : "Set `num_workers`, and `persistent_workers=True`")
-            .saves_share(share)
-            .fix([&] { return fixers::add_workers(facts, loader); });
     }
 }
 

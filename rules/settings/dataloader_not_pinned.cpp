@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "fixers/settings/loader_settings.h"
+#include "fixers/data/loader_settings.h"
 #include "rules/check.h"
 #include "rules/settings/loaders.h"
 

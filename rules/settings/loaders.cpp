@@ -1,7 +1,11 @@
 #include "rules/settings/loaders.h"
 
 #include <algorithm>
+#include <cstdint>
 
+#include "analyzer/cost/arithmetic.h"
+#include "analyzer/data/batches.h"
+#include "analyzer/data/datasets.h"
 #include "analyzer/facts/entries.h"
 #include "rules/transfers/transfer.h"
 
@@ -35,17 +39,10 @@ bool gives_one_batch(const Facts& facts, Node loader) {
            std::ranges::all_of(facts.uses(variable), needs_no_more);
 }
 
-/// What `**settings` or `*settings` spreads.
-Node spread_by(Node call) {
-    const ir::Nodes arguments = call.children();
-    const auto found = std::ranges::find_if(arguments, [](Node argument) { return argument.is(Kind::Splat); });
-    return found == arguments.end() ? Node() : (*found).child(0);
-}
-
 /// It spreads nothing, or one dict whose keys are all seen.
 bool shows_its_settings(const Facts& facts, Node loader) {
     if (!loader.has_splat()) return true;
-    const Node spread = spread_by(loader);
+    const Node spread = data::spread_by(loader);
     const Value& settings = facts.value(spread);
     return spread.parent() == loader.children().back() && settings.is(ValueKind::Dict) &&
            !settings.has(Trait::Uncertain) && !facts.store().items(settings).empty() &&
@@ -55,9 +52,7 @@ bool shows_its_settings(const Facts& facts, Node loader) {
 }  // namespace
 
 bool is_off(const Facts& facts, Node loader, std::string_view setting, bool or_default) {
-    const Node written = facts.argument(loader, setting);
-    const Value* const given =
-        written ? &facts.value(written) : facts::entry_of(facts.store(), facts.value(spread_by(loader)), setting);
+    const Value* const given = data::setting_of(facts, loader, setting);
     return given == nullptr || given->integer(or_default) == 0;
 }
 
@@ -67,15 +62,52 @@ std::vector<facts::FunctionRef> fetches_of(const Facts& facts, Node loader) {
     return by_index.empty() ? facts.methods(dataset, "__iter__") : by_index;
 }
 
+bool feeds_gpu(const Facts& facts, Node call) {
+    const auto is_on_device = [&] {
+        return facts.store().holds_device_data(facts.store().item(facts.store().item(facts.value(call))));
+    };
+    return gives(facts, call, Result::Loader) && facts.api_name(call) != "gpu_data.DeviceLoader" &&
+           (facts.sinks(call).has(Sink::Uploaded) || is_on_device()) &&
+           !asks_for_the_cpu(facts, call.function_or_root()) && !gives_one_batch(facts, call);
+}
+
 std::vector<Node> gpu_loaders(const Facts& facts) {
     std::vector<Node> loaders;
     for (const Node call : facts.all(Kind::Call)) {
-        if (gives(facts, call, Result::Loader) && shows_its_settings(facts, call) &&
-            facts.sinks(call).has(Sink::Uploaded) && !asks_for_the_cpu(facts, call.function_or_root()) &&
-            !gives_one_batch(facts, call))
+        if (feeds_gpu(facts, call) && shows_its_settings(facts, call) && facts.sinks(call).has(Sink::Uploaded))
             loaders.push_back(call);
     }
     return loaders;
+}
+
+double batch_size_of(const Facts& facts, Node loader) {
+    constexpr std::int64_t typical = 32;
+    const Value* const given = data::setting_of(facts, loader, "batch_size");
+    if (given == nullptr) return loader.has_splat() || loader.keyword("batch_sampler") ? typical : 1;
+    const auto written = cost::number(facts, facts.argument(loader, "batch_size"));
+    return written ? written->value : static_cast<double>(given->integer(true).value_or(typical));
+}
+
+Consumer consumer_of(const Facts& facts, Node loader) {
+    Consumer consumer;
+    for (const auto& [home, loop] : data::iterations_of(facts, loader, flow::Mode::May).loops) {
+        const Node first = loop.body().child(0);
+        if (!home->effects(loop).has({Effect::RunsModel, Effect::Backward}) || consumer.trains) continue;
+        consumer = {.facts = home, .node = first, .trains = home->effects(loop).has(Effect::Backward)};
+    }
+    const cost::Arithmetic network =
+        consumer.node ? cost::arithmetic_of(*consumer.facts, consumer.node) : cost::arithmetic_of(facts, loader);
+    // Without a backward pass, a third of the work is left.
+    const double part = consumer.node && !consumer.trains ? 1.0 / 3 : 1;
+    consumer.device_seconds = network.device() * part;
+    consumer.seconds = std::max(network.device(), network.host) * part;
+    if (consumer.node) {
+        // The cost model has the loader's own work on the host in a step.
+        cost::Work step = cost::step(*consumer.facts, consumer.node);
+        step.host = 0;
+        consumer.seconds = std::max(consumer.seconds, step.seconds());
+    }
+    return consumer;
 }
 
 }  // namespace gpucheck::rules

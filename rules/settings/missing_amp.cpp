@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/cost/arithmetic.h"
 #include "analyzer/cost/networks.h"
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/library/switches.h"
 #include "analyzer/library/words.h"
 #include "fixers/settings/mixed_precision.h"
+#include "fixers/settings/trainer_precision.h"
 #include "rules/check.h"
 
 namespace gpucheck::rules {
@@ -64,29 +66,14 @@ bool trains_no_network(const Facts& facts, Node backward) {
     return is_plain;
 }
 
-/// The part of a step that mixed precision saves. Measured: 79% for a transformer, 16% to 30% for ResNet-50, and less
-/// than nothing for a small dense network.
-double share_saved(const Facts& facts, Node step) {
-    const facts::Network network = facts::network_run_by(facts, step);
-    if (network.largest_layer > 0 && network.largest_layer <= facts::small_layer) return 0;
-    if (!facts.program().tags.has(Tag::Pretrained) && facts::program_spells(facts, library::graph_inputs)) return 0;
-    const facts::Effects effects = facts.step_effects(step);
-    const bool attends =
-        effects.has(Effect::FusedAttention) || facts.program().tags.has(Tag::Transformer) ||
-        (facts.program().tags.has(Tag::Softmax) && facts::program_spells(facts, library::token_layers));
-    if (attends) return 0.6;
-    const bool is_written_here = network.largest_layer > 0 || facts.defines_function("forward");
-    // Dense layers of unknown width gain only if there are many of them.
-    constexpr double much_arithmetic = 5e-3;
-    return network.is_plain && is_written_here && cost::step(facts, step).device < much_arithmetic ? 0.01 : 0.3;
-}
+double share_saved(const cost::Arithmetic& step) { return std::max(0.0, step.share_of_half_precision()); }
 
 void check_loop(const Facts& facts, Node call, Report& report) {
     if (has_chosen_precision(facts, call)) return report.skip(call, "the program chooses a precision");
     if (trains_no_network(facts, call)) return report.skip(call, "it trains no network");
     if (needs_float32(facts, call)) return report.skip(call, "its loss needs float32");
-    const double share = share_saved(facts, call);
-    if (share <= 0) {
+    const cost::Arithmetic step = cost::arithmetic_of(facts, call);
+    if (!step.is_heavy() && !step.is_guess) {
         report
             .add(call, "This loop trains in float32; its model looks too small to gain from mixed precision",
                  "Measure before adding `torch.autocast`: it slows small models down")
@@ -99,30 +86,45 @@ void check_loop(const Facts& facts, Node call, Report& report) {
              facts.program().tags.has(Tag::FullPrecisionOnly)
                  ? "Run the forward pass under `torch.autocast`; take `BCELoss` outside it, or use `BCEWithLogitsLoss`"
                  : "Run the forward pass and the loss under `torch.autocast`, and measure the gain")
-        .saves_share(share)
+        .saves_share(share_saved(step))
         .because_hot()
-        .fix([&] { return fixers::add_mixed_precision(facts, call); });
+        .fix([&] { return fixers::add_mixed_precision(facts, call, step.is_guess); });
 }
 
 /// Whether a framework's trainer, or its settings, are left at float32.
-bool is_left_at_float32(Node trainer) {
-    return !trainer.has_splat() &&
-           std::ranges::all_of(library::split_words(library::precision_switches), [&](std::string_view name) {
-               const Node given = trainer.keyword(name);
-               return !given ||
-                      (given.is(Kind::Literal) && library::lists(library::full_precision_values, given.name().str()));
-           });
+bool is_left_at_float32(const Facts& facts, Node trainer) {
+    const auto is_plain = [&](Node argument) {
+        if (!argument.is(Kind::Keyword) || !library::lists(library::precision_switches, argument.name().str()))
+            return !argument.is(Kind::Splat);
+        const Node given = facts.resolve(argument.value());
+        return given.is(Kind::Literal) && library::lists(library::full_precision_values, given.name().str());
+    };
+    return std::ranges::all_of(trainer.arguments(), is_plain);
+}
+
+/// Each framework's trainer is also used only to evaluate, and a launcher may set the precision of an `Accelerator`.
+bool is_seen_to_train(const Facts& facts, Node trainer) {
+    if (!facts.api_name(trainer).starts_with("accelerate."))
+        return !facts.summary().is_script || facts::program_spells(facts, "fit train");
+    return facts.program().effects.has(Effect::Backward) && !trainer.positional(0) &&
+           !facts::program_spells(facts, library::launched_precision);
 }
 
 void check_trainer(const Facts& facts, Node trainer, Report& report) {
     const facts::Program& program = facts.program();
-    if (!is_left_at_float32(trainer) || program.has_cast_model || program.effects.has(Effect::Autocast) ||
-        program.cpu_only() || !program.tags.has({Tag::Layer, Tag::Pretrained}))
+    if (!is_left_at_float32(facts, trainer) || program.has_cast_model || program.effects.has(Effect::Autocast) ||
+        program.cpu_only() || !program.tags.has({Tag::Layer, Tag::Pretrained}) || !is_seen_to_train(facts, trainer))
         return;
-    report
-        .add(trainer, fmt::format("{} trains in float32, without mixed precision", quote(trainer.callee())),
-             "Ask it for bfloat16, and measure the gain")
-        .saves_share(share_saved(facts, trainer));
+    const cost::Arithmetic step = cost::arithmetic_of(facts, trainer);
+    if (!step.is_heavy()) return report.skip(trainer, "its model looks too small to gain from mixed precision");
+    Draft& draft =
+        report
+            .add(trainer, fmt::format("{} trains in float32, without mixed precision", quote(trainer.callee())),
+                 "Ask it for bfloat16, and measure the gain")
+            .saves_share(share_saved(step))
+            .fix([&] { return fixers::set_trainer_precision(facts, trainer); });
+    if (facts.api_name(trainer).starts_with("accelerate.") && !trainer.keyword("mixed_precision"))
+        draft.lower("`accelerate launch` may set a precision");
 }
 
 }  // namespace
@@ -130,7 +132,8 @@ void check_trainer(const Facts& facts, Node trainer, Report& report) {
 void check_missing_amp(const Facts& facts, Report& report) {
     std::vector<ir::Location> loops;
     for (const Node call : facts.all(Kind::Call)) {
-        if (facts.is(call, Tag::Trainer)) check_trainer(facts, call, report);
+        if (facts.is(call, Tag::Trainer) || facts.api_name(call) == "accelerate.Accelerator")
+            check_trainer(facts, call, report);
         if (!facts.does(call, Effect::Backward) || facts.value(call).is_tensor() ||
             !facts.on_device(facts.operand(call, 0)) || facts.always(call, Context::Forward))
             continue;

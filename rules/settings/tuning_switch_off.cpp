@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <optional>
 
+#include "analyzer/cost/arithmetic.h"
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/spelled.h"
+#include "analyzer/flow/program.h"
 #include "analyzer/library/switches.h"
 #include "analyzer/library/words.h"
-#include "fixers/settings/batched_fetch.h"
+#include "fixers/safety/training.h"
 #include "fixers/settings/switches.h"
 #include "rules/check.h"
 #include "rules/transfers/transfer.h"
@@ -17,16 +19,8 @@ namespace {
 
 using facts::program_spells;
 
-// Below this many weights in the largest layer, launches take longer than the arithmetic does.
-constexpr std::int64_t small_layer = std::int64_t{1} << 19;
-
-// Tuning cuDNN and changing the layout cost time of their own, which only convolutions of this size repay.
-constexpr std::int64_t large_layer = std::int64_t{1} << 22;
-
-bool is_visibly_large(const facts::Program& program) {
-    return program.tags.has(Tag::Pretrained) ||
-           (program.largest_layer >= large_layer && program.largest_layer != INT64_MAX);
-}
+// Seconds of a step. With less, TF32 has nothing to shorten.
+constexpr double notable_products = 2e-5;
 
 /// The innermost of the first calls that have an effect, themselves or through what they call.
 Node first_call_with(const Facts& facts, Effect effect) {
@@ -62,26 +56,35 @@ void check_benchmark(const Facts& facts, Report& report) {
         .fix([&] { return fixers::tune_cudnn(facts); });
 }
 
-void check_channels_last(const Facts& facts, Report& report) {
-    if (!facts.program().effects.has(Effect::Autocast) || program_spells(facts, library::layout_switches) ||
-        program_spells(facts, library::other_convolutions))
-        return;
-    for (const Node call : facts.all(Kind::Call)) {
-        const Value& moved = facts.value(call);
+bool may_change_layout(const Facts& facts) {
+    return !program_spells(facts, library::layout_switches) && !program_spells(facts, library::other_convolutions);
+}
 
-        if (!is_move(facts, call) || !moved.is(ValueKind::Module) || moved.has(Trait::Loss) ||
-            !moved.places.has(Place::Device))
+void check_channels_last(const Facts& facts, Report& report) {
+    const bool is_mixed = facts.program().effects.has(Effect::Autocast) || program_spells(facts, "bf16-mixed 16-mixed");
+    if (!is_mixed || !may_change_layout(facts)) return;
+    for (const Node call : facts.all(Kind::Call)) {
+        // Lightning moves the model itself.
+        const bool fits = facts.api_name(call) == "lightning.Trainer.fit";
+        const Node model = fits ? call.argument(0, "model") : call;
+        const Value& moved = facts.value(model);
+        if (!moved.is(ValueKind::Module) || moved.has(Trait::Loss) ||
+            (!fits && (!is_move(facts, call) || !moved.places.has(Place::Device))))
             continue;
         Draft& draft = report.add(call, "This model runs its convolutions under autocast without `channels_last`",
                                   "Convert it with `.to(memory_format=torch.channels_last)`");
-        draft.fix([&] { return fixers::use_channels_last(facts, call); });
+        draft.fix([&] { return fixers::use_channels_last(facts, model); });
         return;
     }
 }
 
 void check_fused(const Facts& facts, Node call, Report& report) {
     const auto chooses = [&](std::string_view keyword) { return static_cast<bool>(call.keyword(keyword)); };
-    if (!facts.is(call, Tag::Fusable) || call.has_splat() ||
+    // Without momentum, SGD is one kernel as it is.
+    const bool is_fusable =
+        facts.is(call, Tag::Fusable) ||
+        (facts.api_name(call) == "torch.optim.SGD" && call.keyword("momentum") && !facts.settings().may_lack({2, 4}));
+    if (!is_fusable || call.has_splat() ||
         std::ranges::any_of(library::split_words(library::optimizer_kernel_switches), chooses) ||
         facts.store().item(facts.value(call.argument(0, "params"))).on_host() ||
         program_spells(facts, library::unfusable_parameters))
@@ -92,12 +95,10 @@ void check_fused(const Facts& facts, Node call, Report& report) {
     draft.fix([&] { return fixers::use_fused_optimizer(facts, call); });
 }
 
-}  // namespace
-
 /// The threads let several GPUs work at once. With one, the hand-over is a fifth of a small model's step.
 void check_backward_thread(const Facts& facts, Report& report) {
     const Node call = first_call_with(facts, Effect::Backward);
-    if (!call || is_visibly_large(facts.program()) || program_spells(facts, library::backward_thread_switches) ||
+    if (!call || program_spells(facts, library::backward_thread_switches) ||
         program_spells(facts, library::several_gpus))
         return;
     report
@@ -121,33 +122,71 @@ void check_validation(const Facts& facts, Node call, Report& report) {
         .fix([&] { return fixers::skip_validation(facts, call); });
 }
 
-void check_fetching(const Facts& facts, Node call, Report& report) {
-    if (!fixers::stacks_tensor_rows(facts, call)) return;
-    report
-        .add(call, "This loader takes rows from its tensors one at a time, and stacks them again",
-             "Pass a `BatchSampler` as `sampler`, with `batch_size=None`")
-        .fix([&] { return fixers::fetch_whole_batches(facts, call); });
+bool gains_from_layout(const cost::Arithmetic& step) { return step.is_heavy() && step.convolutions > step.products; }
+
+/// A `view` in a network that is trained under autocast keeps its script from changing the layout.
+void check_views(const Facts& facts, Report& report) {
+    if (!facts.program().effects.has(Effect::Autocast) || !facts.program().tags.has(Tag::Convolution)) return;
+    std::optional<bool> gains;
+    for (const Node member : facts.named(ir::Symbol("view"))) {
+        const Node call = member.parent();
+        if (!facts.sometimes(call, Context::Autocast) || !fixers::needs_plain_strides(facts, call)) continue;
+        if (!gains) gains = may_change_layout(facts) && gains_from_layout(cost::arithmetic_of(facts, call));
+        if (!*gains) return;
+        report
+            .add(call, "This `view` would raise with `channels_last`, which speeds the convolutions up",
+                 "Use `reshape`, then convert the model")
+            .fix([&] { return fixers::reshape_instead(facts, call); });
+    }
 }
+
+/// Regular expressions are compiled too.
+bool may_compile(const Facts& facts) {
+    const auto is_torch = [&](Node name) { return !library::lists("re regex", name.object().name().str()); };
+    return std::ranges::any_of(facts.named(ir::Symbol("compile")), is_torch) ||
+           (facts::others_spell(facts, "compile") && !flow::program_imports(facts, "re regex"));
+}
+
+void check_compiler(const Facts& facts, Node call, Report& report) {
+    if (!facts.does(call, Effect::Backward) || !facts.on_device(facts.operand(call, 0)) ||
+        !call.enclosing(Kind::Loop) || facts.settings().may_lack({2, 2}) ||
+        program_spells(facts, library::compiler_obstacles) || may_compile(facts))
+        return;
+    report
+        .add(call.enclosing(Kind::Loop), "This loop trains without `torch.compile`",
+             "Call `compile()` on the model, and measure whether the run repays the compiling")
+        .fix([&] { return fixers::compile_model(facts, call); });
+}
+
+void check_script(const Facts& facts, Report& report) {
+    const Node backward = first_call_with(facts, Effect::Backward);
+    const cost::Arithmetic step =
+        cost::arithmetic_of(facts, backward ? backward : first_call_with(facts, Effect::RunsModel));
+    if (!facts.settings().may_lack({2, 0}) && !step.is_heavy()) check_backward_thread(facts, report);
+    if (step.products >= notable_products || step.is_guess) check_tf32(facts, report);
+    if (!gains_from_layout(step) || !facts.program().tags.has(Tag::Convolution)) return;
+    check_benchmark(facts, report);
+    check_channels_last(facts, report);
+}
+
+}  // namespace
 
 void check_tuning_switch_off(const Facts& facts, Report& report) {
     const facts::Program& program = facts.program();
-    if (!facts.is_python() || !facts.summary().is_script || !program.mentions_gpu ||
-        program.effects.has({Effect::Determinism, Effect::ManagesPrecision}) ||
-        program_spells(facts, library::determinism_switches))
+    if (!facts.is_python() || !program.has_script || !program.mentions_gpu ||
+        program.effects.has(Effect::Determinism) || program_spells(facts, library::determinism_switches))
         return;
+    // A framework that scales the loss cannot clip the gradients of a fused optimizer.
+    const bool may_fuse = !facts.settings().may_lack({2, 0}) && !(program.effects.has(Effect::ManagesPrecision) &&
+                                                                  program_spells(facts, library::framework_clipping));
     for (const Node call : facts.all(Kind::Call)) {
         check_validation(facts, call, report);
-        check_fetching(facts, call, report);
+        check_compiler(facts, call, report);
+        if (may_fuse) check_fused(facts, call, report);
     }
-    if (!facts.settings().may_lack({2, 0})) {
-        for (const Node call : facts.all(Kind::Call)) check_fused(facts, call, report);
-        check_backward_thread(facts, report);
-    }
-    if (program.largest_layer < small_layer) return;
-    check_tf32(facts, report);
-    if (!program.tags.has(Tag::Convolution) || !is_visibly_large(program)) return;
-    check_benchmark(facts, report);
-    check_channels_last(facts, report);
+    check_views(facts, report);
+    if (facts.summary().is_script && facts.effects(facts.tree().root()).has(Effect::RunsModel))
+        check_script(facts, report);
 }
 
 }  // namespace gpucheck::rules

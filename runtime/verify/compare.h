@@ -16,6 +16,7 @@ inline constexpr std::string_view nothing_to_compare =
 struct Comparison {
     std::string difference;         ///< The first one.
     std::vector<std::string> gaps;  ///< What could not be compared, and why.
+    std::string losses;             ///< How loss curves agree, where they were compared in place of results.
     std::size_t lines = 0;          ///< Printed lines that hold a result.
     std::size_t numbers = 0;        ///< In text.
     std::size_t values = 0;

@@ -9,6 +9,7 @@
 #include "engine/errors.h"
 #include "engine/files/paths.h"
 #include "runtime/python/driver.h"
+#include "runtime/verify/training.h"
 
 namespace gpucheck::runtime::verify {
 namespace {
@@ -45,6 +46,8 @@ std::string find_entry(const std::string& path, const std::string& entry) {
 void Settings::validate() const {
     time_limit(timeout, "--timeout");
     if (!(tolerance >= 0) || tolerance >= 1) throw UsageError("--tolerance must be at least 0 and below 1");
+    if (steps != 0 && steps < static_cast<int>(fewest_steps))
+        throw UsageError(fmt::format("--steps must be at least {}", fewest_steps));
     if (seed < 0) throw UsageError("--seed must not be negative");
 }
 

@@ -17,6 +17,7 @@ struct Settings {
     double tolerance = 1e-3;
     double timeout = 300;
     int seed = 0;
+    int steps = 0;  ///< How many steps of a training `optimize` measures. With 0, it chooses.
 
     /// Throws for a value that makes no sense.
     void validate() const;

@@ -16,6 +16,7 @@
 #include "embedded/runtime/verify/driver/main.py.h"
 #include "embedded/runtime/verify/driver/reach.py.h"
 #include "embedded/runtime/verify/driver/record.py.h"
+#include "embedded/runtime/verify/driver/steps.py.h"
 #include "embedded/runtime/verify/driver/streams.py.h"
 #include "embedded/runtime/verify/driver/values.py.h"
 #include "engine/files/files.h"
@@ -42,6 +43,7 @@ constexpr auto driver_modules = std::to_array<std::pair<std::string_view, std::s
     {"main.py", embedded::runtime_verify_driver_main_py},
     {"reach.py", embedded::runtime_verify_driver_reach_py},
     {"record.py", embedded::runtime_verify_driver_record_py},
+    {"steps.py", embedded::runtime_verify_driver_steps_py},
     {"streams.py", embedded::runtime_verify_driver_streams_py},
     {"values.py", embedded::runtime_verify_driver_values_py},
 });
@@ -122,6 +124,30 @@ public:
         return values;
     }
 
+    Training train(const StepLimits& limits) const {
+        const platform::TemporaryFolder folder;
+        const Json request{{"mode", "steps"},           {"steps", limits.steps},   {"fewest", fewest_steps},
+                           {"seconds", limits.seconds}, {"linger", limits.linger}, {"reseed", limits.reseed}};
+        const platform::Outcome outcome = platform::run(program_command(folder, request));
+        Training training;
+        const std::string record = read_all(folder.path("record"));
+        for (const std::string_view line : engine::split(record, "\n")) {
+            const Json note = engine::parse_json(std::string(line)).value_or(Json());
+            if (note.contains("all_steps")) training.all_steps = note.value("all_steps", std::size_t{0});
+            if (!note.contains("losses")) continue;
+            for (const Json& loss : field(note, "losses"))
+                training.losses.push_back(loss.is_number() ? loss.get<double>()
+                                                           : std::numeric_limits<double>::quiet_NaN());
+            field(note, "step_seconds").get_to(training.seconds);
+            training.start_seconds = note.value("start_seconds", 0.0);
+            training.gpu = text_field(note, "gpu");
+            if (note.contains("peak_bytes")) training.peak_bytes = note.value("peak_bytes", 0.0);
+        }
+        const bool is_cut_short = outcome.ending == platform::Ending::TimedOut && !training.losses.empty();
+        if (!outcome.succeeded() && !is_cut_short) throw RunError(describe_failure(outcome));
+        return training;
+    }
+
 private:
     platform::Command driver(const platform::TemporaryFolder& folder, Json request) const {
         for (const auto& [name, source] : driver_modules) folder.write(engine::join("_gpucheck_verify", name), source);
@@ -182,6 +208,10 @@ private:
 };
 
 }  // namespace
+
+Training run_steps(const Stage& stage, const Program& program, const StepLimits& limits) {
+    return PythonRunner(stage, program).train(limits);
+}
 
 std::unique_ptr<Runner> make_python_runner(const Stage& stage, const Program& program) {
     return std::make_unique<PythonRunner>(stage, program);

@@ -44,6 +44,7 @@ struct Output {
 struct Timing {
     std::vector<double> seconds;  ///< Of each pass. The first warms up.
     bool whole_process = false;   ///< The times include starting the program and CUDA.
+    bool is_per_step = false;     ///< They are of the warm-up, and of one warm training step.
     std::string gpu;              ///< Empty if none was used.
     std::optional<double> peak_bytes;
 

@@ -8,6 +8,7 @@
 #include "runtime/verify/program.h"
 #include "runtime/verify/results.h"
 #include "runtime/verify/sandbox.h"
+#include "runtime/verify/training.h"
 
 namespace gpucheck::runtime::verify {
 
@@ -43,6 +44,8 @@ public:
 };
 
 std::unique_ptr<Runner> make_python_runner(const Stage& stage, const Program& program);
+/// Runs the first steps of a Python program, as it is in the sandbox.
+Training run_steps(const Stage& stage, const Program& program, const StepLimits& limits);
 /// Compiles it, as it is in the sandbox.
 std::unique_ptr<Runner> make_cuda_runner(const Stage& stage, const Program& program);
 

@@ -48,6 +48,22 @@ std::string alias_of(const std::string& path, const Program& program) {
                         name);
 }
 
+/// Runs something on a copy with some changes, and resets the copy.
+template <typename Action>
+auto in_sandbox(Sandbox& sandbox, const Changes& changes, Action action) {
+    sandbox.apply(changes);
+    try {
+        auto result = action();
+        sandbox.reset();
+        return result;
+    } catch (const RunError& error) {
+        sandbox.reset();
+        std::string message = error.what();
+        engine::replace_all(message, sandbox.root(), "");
+        throw RunError(message);
+    }
+}
+
 }  // namespace
 
 void Stage::prepare(platform::Command& command) const {
@@ -136,6 +152,10 @@ void Session::add_files(Observed& observed, const Program& program, Runner& runn
     }
 }
 
+Training train(Session& session, const Program& program, const Changes& changes, const StepLimits& limits) {
+    return in_sandbox(session.stage().sandbox, changes, [&] { return run_steps(session.stage(), program, limits); });
+}
+
 Version::Version(Session& session, Program program, Changes changes, bool note_reach)
     : session_(session), program_(std::move(program)), changes_(std::move(changes)) {
     session_.stage().sandbox.apply(changes_);
@@ -144,20 +164,11 @@ Version::Version(Session& session, Program program, Changes changes, bool note_r
 }
 
 Run Version::run(double rate, bool note_reach) {
-    Sandbox& sandbox = session_.stage().sandbox;
-    sandbox.apply(changes_);
-    try {
+    return in_sandbox(session_.stage().sandbox, changes_, [&] {
         Observed observed = runner_->observe(rate, note_reach);
         longest_run_ = std::max(longest_run_, observed.outcome.seconds);
-        Run result = session_.collect(std::move(observed), program_, *runner_);
-        sandbox.reset();
-        return result;
-    } catch (const RunError& error) {
-        sandbox.reset();
-        std::string message = error.what();
-        engine::replace_all(message, sandbox.root(), "");
-        throw RunError(message);
-    }
+        return session_.collect(std::move(observed), program_, *runner_);
+    });
 }
 
 const Run* Version::run_once(double rate, std::optional<std::unique_ptr<Run>>& kept) {

@@ -31,6 +31,9 @@ private:
     std::map<std::string, std::weak_ptr<Values>> files_read_;  ///< By the hash of their bytes.
 };
 
+/// Runs the first steps of a Python program with some changes, and undoes what it wrote. Throws RunError.
+Training train(Session& session, const Program& program, const Changes& changes, const StepLimits& limits);
+
 /// A program, perhaps with changes that are not on the disk.
 class Version final : public Runs {
 public:

@@ -39,3 +39,12 @@ def attend(q, k, v, bias):
     return weights @ v
 def run():
     return attend(*heads(), torch.randn(5, 5, device=device))
+# unsafe: keys from a cache
+def attend(q, k, v, earlier):
+    k, v = torch.cat([earlier, k], dim=2), torch.cat([earlier, v], dim=2)
+    scores = q @ k.mT
+    scores = scores.masked_fill(torch.ones(8, 8, device=device).tril()[: q.size(2), : q.size(2)] == 0, -1e9)
+    return scores.softmax(-1) @ v
+def run():
+    q, k, v = heads()
+    return attend(q[:, :, :1], k[:, :, :1], v[:, :, :1], k)

@@ -217,6 +217,8 @@ std::span<const Api> torch_table() {
         {"torch.distributed", "get_rank get_world_size", R::Integer},
         // Data
         {"torch.utils.data", "DataLoader", R::Loader},
+        {"gpu_data", "DeviceLoader", R::Loader},
+        {"gpu_layers", "joined", R::Element},
         {"torch.utils.data", "Dataset IterableDataset TensorDataset", R::Dataset},
         {"torch.utils.data", "Subset random_split ConcatDataset", R::Subset},
         {"Dataset", "__getitem__ __iter__", R::Unknown, {}, T::Hook},

@@ -1,7 +1,8 @@
-"""Runs one version of a program, seeded, in one of three modes.
+"""Runs one version of a program, seeded, in one of four modes.
 
 `observe` runs it once, on false clocks, and records its results. `time` runs it several times as it is: the first
-pays for imports and CUDA's start. `read` runs nothing, and records the values in the files named on standard input.
+pays for imports and CUDA's start. `steps` measures the first steps of a training. `read` runs nothing, and records the
+values in the files named on standard input.
 
 Arguments: SETTINGS FOLDER JOURNAL COPY [HOME SCRIPT ARG...]
 SETTINGS is a JSON object. FOLDER takes the record. COPY holds the private copy, and HOME is a second folder to import
@@ -27,6 +28,7 @@ from .hooks import after_import, is_own
 from .journal import Journal
 from .reach import Reach
 from .record import Record
+from .steps import Steps
 from .values import Leaves
 
 TIMED_PASSES = 3
@@ -172,6 +174,11 @@ def main() -> None:
     sys.path[:] = [os.path.dirname(command[0]), home, *installed]
     journal = Journal(journal_folder, [folder, journal_folder, copy], record)
     program = Program(settings, record, command)
+    if settings["mode"] == "steps":
+        steps = Steps(settings, record, gpu_use)
+        program.run(observe=False)
+        steps.finish()
+        return
     make_repeatable()
     if settings["mode"] == "time":
         time_passes(program, journal)

@@ -14,7 +14,9 @@ device = "cuda" if torch.cuda.is_available() else "cpu"
 model = nn.Sequential(nn.Linear(1024, 1024), nn.Linear(1024, 1)).to(device)
 criterion = nn.MSELoss()
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-for x in torch.randn(3, 4, 1024, device=device).split(1):
+ROWS = 32768
+for _ in range(3):
+    x = torch.randn(ROWS, 1024, device=device)
     optimizer.zero_grad()
     out = model(x)  # forward
     loss = criterion(out, x[..., :1])
@@ -30,7 +32,7 @@ def final_output(source):
     names = {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        exec(source, names)
+        exec(source.replace("32768", "4"), names)
     return torch.from_numpy(names["last"])
 
 
@@ -48,12 +50,12 @@ def fixed(run, write):
     ("target", "pieces"),
     [
         ((), ["get_device_capability()[0] >= 8", "dtype=torch.bfloat16, enabled=use_amp):"]),
-        (("--target-gpu", "A100"), [">= 10_000_000", "dtype=torch.bfloat16, enabled=use_amp):"]),
+        (("--target-gpu", "A100"), ["dtype=torch.bfloat16):"]),
         (
             ("--target-gpu", "T4"),
             [
-                'GradScaler("cuda", enabled=use_amp)',
-                "dtype=torch.float16, enabled=use_amp):",
+                'GradScaler("cuda")',
+                "dtype=torch.float16):",
                 "scaler.scale(loss).backward()",
                 "scaler.unscale_(optimizer)",
                 "clip_grad_norm_",
@@ -93,6 +95,7 @@ def test_what_only_becomes_indices_stays_as_it_is(fixed):
     [
         ("MSELoss", "BCELoss"),
         ("1024", "16"),
+        ("32768", "64"),
         ("out = model(x)", "out = torch.zeros(1, 4, 1, device=device).index_add_(0, rows, model(x))"),
         ("    loss = ", "    outputs.append(out.detach())\n    loss = "),
     ],
@@ -103,9 +106,8 @@ def test_there_is_none_where_it_would_raise_or_slow_down(fixed, old, new):
 
 
 def test_a_transformer_is_judged_by_its_width_and_not_its_heads(write, findings):
-    write(
-        "train.py", TRAINING.replace("nn.Linear(1024, 1024), nn.Linear(1024, 1)", "nn.TransformerEncoderLayer(512, 4)")
-    )
+    source = TRAINING.replace("nn.Linear(1024, 1024), nn.Linear(1024, 1)", "nn.TransformerEncoderLayer(512, 4)")
+    write("train.py", source.replace("ROWS, 1024", "64, 256, 512").replace("range(3)", "range(9000)"))
     assert [found["level"] for found in findings("--select", "GPU501")] == ["warning"]
 
 
@@ -134,6 +136,7 @@ def test_an_unknown_model_and_loss_get_it_from_plain_optimize(run, write, tmp_pa
     run("optimize", "train.py", "-o", "fast.py")
     after = (tmp_path / "fast.py").read_text()
     assert wrapped(after) == ["out = model(x)", "loss = criterion(out, x)"]
+    assert ">= 10_000_000" in after
     assert "not isinstance(criterion, torch.nn.BCELoss)" in after
 
 
@@ -151,3 +154,28 @@ def test_other_work_stays_outside(fixed, other):
     between = fixed(source, "--unsafe-fixes")
     assert wrapped(between) == ["out = model(x)"]
     assert "out = out.float()" in between
+
+
+def test_a_loss_that_is_kept_on_the_trainer_goes_back_to_float32(fixed):
+    source = STEP.replace("train(model", "train(self, model").replace("loss", "self.loss")
+    assert "self.loss = self.loss.float()" in fixed(source, "--unsafe-fixes")
+
+
+@pytest.mark.parametrize(
+    ("trainer", "setting"),
+    [
+        ("lightning.Trainer(max_epochs=9).fit(model)", 'precision="bf16-mixed" if torch.cuda.is_available() else 32'),
+        ("transformers.Trainer(model, transformers.TrainingArguments()).train()", "bf16=torch.cuda.is_available()"),
+        (
+            "accelerate.Accelerator().backward(model(x))",
+            'mixed_precision="bf16" if torch.cuda.is_available() else None',
+        ),
+        ("lightning.Trainer(accelerator=choice).fit(model)", None),
+        ("lightning.Trainer().fit(model, torch.nn.BCELoss())", None),
+    ],
+)
+def test_a_framework_gets_its_own_setting(fixed, trainer, setting):
+    imports = "import accelerate, lightning, torch, torchvision, transformers"
+    source = f"{imports}\n\nmodel = torchvision.models.resnet50().cuda()\n{trainer}\n"
+    after = fixed(source, "--unsafe-fixes", "--target-gpu", "A100")
+    assert setting in after if setting else after == source

@@ -6,7 +6,7 @@ def run(model, extra):
     plain = {"batch_size": 8, "num_workers": 0}
     whole = dict(dataset=ImageFolder("b"))
     whole["shuffle"] = True
-    busy = {"batch_size": 8, "num_workers": 4}
+    busy = {"batch_size": 8, "num_workers": 8}
     first = DataLoader(ImageFolder("a"), **plain)  # expect: warning
     second = DataLoader(**whole)  # expect: warning
     third = DataLoader(ImageFolder("c"), **busy)

@@ -6,7 +6,7 @@ class Writer(nn.Module):
     def __init__(self, sizes):
         super().__init__()
         self.words = nn.Embedding(sizes.words, sizes.width)
-        self.mix = nn.Linear(sizes.width, sizes.width)
+        self.mix = nn.Sequential(*[nn.Linear(sizes.width, sizes.width) for _ in range(12)])
 
     def forward(self, ids):
         x = self.words(ids)

@@ -1,14 +1,11 @@
-#include "fixers/settings/loader_settings.h"
-
-#include <fmt/core.h>
+#include "fixers/data/loader_settings.h"
 
 #include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
 
-#include "fixers/edit/edit.h"
-#include "fixers/safety/training.h"
+#include "analyzer/data/datasets.h"
 #include "fixers/safety/waits.h"
 
 namespace gpucheck::fixers {
@@ -44,8 +41,9 @@ bool may_use_gpu(const Facts& facts, const Value& dataset) {
 
 bool yields_host_data(const Facts& facts, Node loader) {
     const Value& dataset = facts.value(loader.argument(0, "dataset"));
-    if (loader.argument(6, "collate_fn") || loader.argument(1, "batch_size").is(Kind::Literal, ir::Op::Null) ||
-        dataset.has(facts::Trait::Uncertain) || facts.program().effects.has(Effect::DefaultDevice))
+    if (data::setting_of(facts, loader, "collate_fn") != nullptr ||
+        loader.argument(1, "batch_size").is(Kind::Literal, ir::Op::Null) || dataset.has(facts::Trait::Uncertain) ||
+        facts.program().effects.has(Effect::DefaultDevice))
         return false;
     if (!dataset.instance_of())
         return dataset.is(facts::ValueKind::Dataset) && is_host_data(facts, facts.store().item(dataset));
@@ -56,38 +54,23 @@ bool yields_host_data(const Facts& facts, Node loader) {
            });
 }
 
-Change set_option(Node loader, std::size_t position, std::string_view keyword, const std::string& value) {
-    return loader.positional(position) ? replace(loader.positional(position), value)
-                                       : set_argument(loader, keyword, value);
-}
-
 }  // namespace
+
+Change set_loader_option(const Facts& facts, Node loader, std::string_view keyword, const std::string& value) {
+    if (const Node given = facts.argument(loader, keyword)) return replace(given, value);
+    if (data::setting_of(facts, loader, keyword) != nullptr) return std::nullopt;
+    return add_argument(loader, std::string(keyword) + "=" + value);
+}
 
 std::optional<findings::Fix> pin_batches(const Facts& facts, Node loader) {
     const auto torch = spell_module(loader, "torch");
-    if (!torch || !facts.is_python() || loader.has_splat()) return std::nullopt;
+    if (!torch || !facts.is_python()) return std::nullopt;
     Rewrite rewrite(facts, loader, "Pin the batches");
     pins_batches(rewrite, loader);
     // A plain `True` draws a warning where there is no GPU.
     starts_cuda(rewrite, loader);
     return rewrite.assume_unless(yields_host_data(facts, loader), "the batches are dense tensors on the host")
-        .edit({torch->import, set_option(loader, 7, "pin_memory", torch->text + ".cuda.is_available()")})
-        .finish();
-}
-
-std::optional<findings::Fix> add_workers(const Facts& facts, Node loader) {
-    const Value& dataset = facts.value(loader.argument(0, "dataset"));
-    const facts::FunctionRef fetch = method_of(facts, dataset, "__getitem__");
-    // Starting workers takes longer than drawing a few random numbers does.
-    const bool decodes = fetch ? facts.effects(fetch).has(Effect::Decode) : dataset.has(facts::Trait::Decodes);
-    const auto os = spell_module(loader, "os");
-    if (!facts.is_python() || !os || !decodes || loader.has_splat()) return std::nullopt;
-    Rewrite rewrite(facts, loader, "Load in worker processes");
-    runs_in_workers(rewrite, loader);
-    const std::string count = fmt::format("min(4, {}.cpu_count() or 1)", os->text);
-    return rewrite
-        .edit({os->import, set_option(loader, 5, "num_workers", count),
-               loader.keyword("persistent_workers") ? Edits() : set_argument(loader, "persistent_workers", "True")})
+        .edit({torch->import, set_loader_option(facts, loader, "pin_memory", torch->text + ".cuda.is_available()")})
         .finish();
 }
 

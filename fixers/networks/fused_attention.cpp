@@ -1,4 +1,4 @@
-#include "fixers/loops/fused_attention.h"
+#include "fixers/networks/fused_attention.h"
 
 #include <fmt/core.h>
 #include <fmt/ranges.h>
@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
@@ -16,6 +17,7 @@
 #include "analyzer/library/words.h"
 #include "fixers/edit/edit.h"
 #include "fixers/edit/layout.h"
+#include "fixers/networks/triangles.h"
 #include "fixers/safety/autograd.h"
 #include "fixers/safety/devices.h"
 #include "fixers/safety/motion.h"
@@ -58,6 +60,40 @@ bool is_minus_infinity(Node fill) {
            text.ends_with(".min") || (text.starts_with("-1e") && !text.starts_with("-1e-") && text != "-1e1");
 }
 
+/// The parameters that a value is computed from within its function, and the joins and stored tensors on the way.
+std::vector<Node> inputs_of(const Facts& facts, Node value) {
+    std::vector<Node> inputs;
+    std::vector<Node> seen;
+    for (std::vector<Node> worklist{value}; !worklist.empty();) {
+        const Node code = worklist.back();
+        worklist.pop_back();
+        for (const Node node : code.subtree()) {
+            const bool lengthens = facts.is(node, facts::Tag::Join) && facts.argument(node, "dim").integer() != -1;
+            const bool is_stored = node.is(Kind::Member) && facts.api(node) == nullptr && facts.value(node).is_tensor();
+            if (lengthens || is_stored) inputs.push_back(node);
+            for (const Node definition : facts.definitions(node)) {
+                if (std::ranges::count(seen, definition) > 0 || facts::is_receiver(definition)) continue;
+                seen.push_back(definition);
+                (definition.is(Kind::Parameter) ? inputs : worklist)
+                    .push_back(definition.is(Kind::Parameter) ? definition : flow::binder_of(definition).value());
+            }
+        }
+    }
+    return inputs;
+}
+
+/// With keys from a cache, a mask that is cut to one query spreads over them all, and `is_causal` would hide them.
+bool may_have_earlier_keys(const Facts& facts, Node scores) {
+    const Factors factors = factors_of(facts, scores);
+    const std::vector<Node> of_queries = inputs_of(facts, factors.left);
+    std::vector<Node> others = inputs_of(facts, factors.right);
+    const std::size_t count = others.size();
+    std::erase_if(others, [&](Node input) {
+        return std::ranges::any_of(of_queries, [&](Node other) { return ir::same_code(input, other); });
+    });
+    return !others.empty() && (count > 1 || !others[0].is(Kind::Parameter));
+}
+
 /// Follows the scores forwards, one operation at a time, and notes the fused call's arguments.
 class Chain {
 public:
@@ -91,6 +127,17 @@ public:
         return all;
     }
     const std::vector<Node>& replaced() const { return replaced_; }
+    /// Whether only steps that go lie between an operand and the fused call, and it reads none of their results.
+    bool is_all_between(Node operand, Node output) const {
+        const Node block = output.statement().parent();
+        const auto stays = [&](Node statement) {
+            return flow::statement_in(block, operand).precedes(statement) && statement.precedes(output) &&
+                   std::ranges::count(replaced_, statement) == 0;
+        };
+        const auto is_result = [&](Node name) { return !flow::mentions_of(name, operand).empty(); };
+        return block.contains(operand) && std::ranges::none_of(block.children(), stays) &&
+               std::ranges::none_of(assigned_, is_result);
+    }
     /// The expressions that move to the fused call.
     const std::vector<Node>& moved() const { return moved_; }
 
@@ -159,48 +206,26 @@ private:
     bool take_mask(Node hidden, Node fill) {
         const bool tests_zero = hidden.is(Kind::Binary, Op::Equal) && (hidden.right().name() == "0");
         const Node allowed = tests_zero ? hidden.left() : hidden.is(Kind::Unary, Op::Invert) ? hidden.value() : Node();
-        if (!guard_ && mask_.empty() && is_lower_triangle(allowed)) {
-            const std::vector<Node> definitions = facts_->definitions(allowed);
+        const bool is_triangle = triangle_of(*facts_, hidden) == Triangle::Upper;
+        if (is_triangle && mask_.empty() && !may_have_earlier_keys(*facts_, scores_)) {
+            const std::vector<Node> definitions = facts_->definitions(allowed ? allowed : hidden);
             if (definitions.size() == 1 && facts_->uses(definitions[0]).size() == 1 &&
                 definitions[0].parent() == definitions[0].statement())
                 replaced_.push_back(definitions[0].statement());
-            mask_ = "is_causal=True";
+            if (guard_) moved_.push_back(guard_.condition());
+            mask_ = guard_ ? fmt::format("is_causal=bool({})", guard_.condition().text()) : "is_causal=True";
             return true;
         }
         // Such a row was NaN with an infinite fill, and even with a finite one. It becomes zeros.
         const bool was_nan = fill.text().find("inf") != std::string_view::npos && !fill.text().ends_with(".min");
-        rewrite_->assume_unless(
-            is_cut_from_triangle(allowed) || (was_nan && !facts::program_spells(*facts_, "isnan nan_to_num")),
-            "no row is wholly masked");
+        rewrite_->assume_unless(is_triangle || (was_nan && !facts::program_spells(*facts_, "isnan nan_to_num")),
+                                "no row is wholly masked");
         const std::string text = tests_zero ? text_as(allowed, Precedence::BitOr) + " != 0"
                                  : allowed  ? text_as(allowed, Precedence::Or)
                                             : "~" + text_as(hidden, Precedence::Unary);
         const bool taken = set_mask(text, hidden);
         has_bias_ = false;
         return taken;
-    }
-
-    /// `self.bias[:, :, :T, :T]`, where the buffer is a lower triangle: each row keeps its first element.
-    bool is_cut_from_triangle(Node mask) const {
-        const auto starts_at_zero = [](Node key) { return key.is(Kind::Slice) && !key.child(0) && !key.child(2); };
-        mask = facts_->resolve(mask);
-        if (mask.is(Kind::Index) && std::ranges::all_of(mask.indices(), starts_at_zero)) mask = mask.object();
-        return mask.is(Kind::Member) && std::ranges::any_of(facts_->named(mask.name()), [&](Node name) {
-                   Node made = facts_->is(name.parent(), facts::Tag::Registers) ? name.parent().positional(1)
-                                                                                : flow::given_to(name);
-                   while (flow::is_method(made, "view unsqueeze bool")) made = made.callee().object();
-                   return name.function_or_root().enclosing(Kind::Class) ==
-                              mask.function_or_root().enclosing(Kind::Class) &&
-                          is_lower_triangle(made);
-               });
-    }
-
-    bool is_lower_triangle(Node mask) const {
-        mask = facts_->resolve(mask);
-        while (facts_->api(mask) != nullptr && facts_->api(mask)->result == library::Result::Moved)
-            mask = facts_->operand(mask, 0);
-        return mask.callee().name() == "tril" && !facts_->operand(mask, 1) && !mask.keyword("diagonal") &&
-               facts_->api_name(facts_->operand(mask, 0)) == "torch.ones";
     }
 
     bool set_mask(const std::string& text, Node source) {
@@ -285,7 +310,9 @@ std::optional<findings::Fix> fuse_attention(const Facts& facts, Node scores, Nod
     std::vector<Node> moved = chain.moved();
     moved.insert(moved.end(), {first.left, first.right});
     if (!output) return std::nullopt;
-    for (const Node part : moved) is_evaluated_at(rewrite, part, output.statement());
+    for (const Node part : moved) {
+        if (!chain.is_all_between(part, output)) is_evaluated_at(rewrite, part, output.statement());
+    }
     uses_fused_kernel(rewrite);
     std::vector<std::string> arguments = chain.options();
     arguments.insert(arguments.begin(), fmt::format("{}, {}, {}", text_as(first.left, Precedence::Lambda),

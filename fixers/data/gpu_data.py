@@ -1,0 +1,58 @@
+"""A DataLoader for small datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader, TensorDataset, default_collate
+
+MOST_BYTES = 2**30
+
+
+class DeviceLoader(DataLoader):
+    """Collates its dataset once, keeps it on `device`, and takes each batch with one subscript.
+
+    The batches and their order are those of a DataLoader, provided that the samples never change.
+    It works as a plain DataLoader if they are too large or are not tuples of tensors and numbers.
+    """
+
+    def __init__(self, *args: Any, device: Any = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.device = device
+        self.columns: list[torch.Tensor] | None = None
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        is_first = self.columns is None
+        if is_first:
+            self.columns = self.collate_all() if self.fits() else []
+        if not self.columns:
+            return super().__iter__()
+        if is_first or not self.persistent_workers:
+            # A DataLoader draws a seed for its workers here, before it shuffles.
+            torch.empty((), dtype=torch.int64).random_(generator=self.generator)
+        return map(self.take, self.batch_sampler)
+
+    def fits(self) -> bool:
+        count = len(self.dataset)
+        if count == 0 or (self.batch_size or 0) < 2 or self.collate_fn is not default_collate:
+            return False
+        sample = default_collate([self.dataset[0]])
+        return (
+            type(sample) is list
+            and all(torch.is_tensor(part) and not part.requires_grad for part in sample)
+            and count * sum(part.numel() * part.element_size() for part in sample) <= MOST_BYTES
+        )
+
+    def collate_all(self) -> list[torch.Tensor]:
+        if type(self.dataset) is TensorDataset:
+            return [column.contiguous().to(self.device) for column in self.dataset.tensors]
+        loader = DataLoader(self.dataset, self.batch_size, num_workers=self.num_workers, generator=torch.Generator())
+        # The copies give the workers' shared memory back.
+        batches = [[part.clone() for part in batch] for batch in loader]
+        return [torch.cat(parts).to(self.device) for parts in zip(*batches)]
+
+    def take(self, indices: list[int]) -> list[torch.Tensor]:
+        rows = torch.tensor(indices, dtype=torch.long, device="cpu")
+        return [column[rows.to(column.device, non_blocking=column.is_cuda)] for column in self.columns]

@@ -1,0 +1,170 @@
+#include "fixers/data/workers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "analyzer/data/datasets.h"
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/backward.h"
+#include "analyzer/flow/operations.h"
+#include "analyzer/flow/syntax.h"
+#include "fixers/data/loader_settings.h"
+#include "fixers/edit/edit.h"
+#include "fixers/safety/loaders.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using facts::Facts;
+using ir::Kind;
+using ir::Node;
+using ir::Op;
+
+bool is_loader(const Facts& facts, Node call) {
+    return call.is(Kind::Call) && facts.api(call) != nullptr && facts.api(call)->result == library::Result::Loader;
+}
+
+/// The `"num_workers": n` or `num_workers=n` of the one dict of settings that a loader's function makes, if all that
+/// the function spreads goes to loaders.
+Node entry_for(const Facts& facts, Node loader) {
+    const Node scope = loader.function_or_root();
+    Node found;
+    for (const Node name : facts.named(ir::Symbol("num_workers"))) {
+        const Node entry = name.is(Kind::Keyword) ? name : name.parent();
+        const bool is_entry = name.is(Kind::Keyword) ? name.parent().callee().name() == "dict"
+                                                     : entry.is(Kind::Pair) && entry.child(0) == name;
+        if (name.function_or_root() != scope || !is_entry) continue;
+        if (found) return {};
+        found = entry;
+    }
+    const auto goes_elsewhere = [&](Node splat) {
+        return splat.op() == Op::Power && scope.contains(splat) && splat.parent().is(Kind::Call) &&
+               splat.function_or_root() == scope && !is_loader(facts, splat.parent());
+    };
+    return std::ranges::any_of(facts.all(Kind::Splat), goes_elsewhere) ? Node() : found;
+}
+
+Node count_of(const Facts& facts, Node loader) {
+    const Node written = facts.argument(loader, "num_workers");
+    return written || !loader.has_splat() ? written : entry_for(facts, loader).value();
+}
+
+/// The one number in this file that a count comes from: itself, a constant, or the default of a parameter or an option.
+Node origin_of(const Facts& facts, Node count) {
+    count = facts.resolve(count);
+    if (!count || count.integer()) return count;
+    if (facts.value(count.object()).is(facts::ValueKind::Settings)) {
+        const auto declares = [&](Node flag) {
+            std::string name((flag.name() == "dest" ? flag.value() : flag).name().str());
+            std::ranges::replace(name, '-', '_');
+            return name.substr(std::min(name.find_first_not_of('_'), name.size())) == count.name().str();
+        };
+        for (const Node call : facts.all(Kind::Call)) {
+            if (facts.is(call, facts::Tag::Option) && std::ranges::any_of(call.arguments(), declares))
+                return call.keyword("default").integer() ? call.keyword("default") : Node();
+        }
+        return {};
+    }
+    const flow::Origins origins = flow::origins_of(facts, count, flow::Mode::May);
+    const bool is_one = origins.roots.size() == 1 && origins.is_complete() && origins.roots[0].facts == &facts;
+    return is_one && origins.roots[0].node.integer() ? origins.roots[0].node : Node();
+}
+
+/// The loaders of this file whose count comes from one number. None if other code may take it for its own.
+std::vector<Node> sharers_of(const Facts& facts, Node origin, Node loader) {
+    const Node count = count_of(facts, loader);
+    const bool is_local = origin == count || (origin.parent().is(Kind::Parameter) &&
+                                              origin.function_or_root() == loader.function_or_root());
+    if (!origin || (!is_local && facts::others_spell(facts, "DataLoader"))) return {};
+    std::vector<Node> loaders;
+    for (const Node call : facts.all(Kind::Call)) {
+        if (!is_loader(facts, call)) continue;
+        const Node own = count_of(facts, call);
+        const Node source = origin_of(facts, own);
+        if (source == origin) loaders.push_back(call);
+        if (!source && (own || call.has_splat()) && origin != count) return {};
+    }
+    return loaders;
+}
+
+Change keep_alive(const Facts& facts, Node loader, const std::string& test) {
+    const bool is_chosen = data::setting_of(facts, loader, "persistent_workers") != nullptr;
+    return is_chosen || !suits_persistent_workers(facts, loader) ? Edits()
+                                                                 : add_argument(loader, "persistent_workers=" + test);
+}
+
+/// Raises the number that some loaders' count comes from.
+void raise_origin(Rewrite& rewrite, Node origin, const std::vector<Node>& loaders, const std::string& count) {
+    const Facts& facts = rewrite.facts();
+    const Node entry = entry_for(facts, loaders[0]);
+    const auto is_lasting = [&](Node loader) {
+        return data::setting_of(facts, loader, "persistent_workers") == nullptr &&
+               suits_persistent_workers(facts, loader);
+    };
+    // A dict may be chosen only where there is a GPU, so its workers are kept alive there too.
+    const bool extends = entry.value() == origin && std::ranges::all_of(loaders, is_lasting);
+    const std::string_view more =
+        entry.is(Kind::Pair) ? R"(, "persistent_workers": True)" : ", persistent_workers=True";
+    rewrite.edit(replace(origin, count + std::string(extends ? more : "")));
+    for (const Node loader : loaders) {
+        const Node given = facts.argument(loader, "num_workers");
+        if (given && (given == origin || flow::is_lookup(facts, given)))
+            rewrite.edit(
+                keep_alive(facts, loader, given == origin ? "True" : text_as(given, Precedence::BitOr) + " > 0"));
+    }
+}
+
+/// Gives workers to a loader that has none, whatever its count came from.
+void start_workers(Rewrite& rewrite, Node loader, const std::string& most) {
+    const Facts& facts = rewrite.facts();
+    const Node given = facts.argument(loader, "num_workers");
+    std::string count = most;
+    std::string test = "True";
+    const std::string chosen = given && !given.integer() ? text_as(given, Precedence::And) + " or " : "";
+    if (!suits_spawned_workers(facts, loader)) {
+        const auto module = spell_module(loader, "multiprocessing");
+        const Node statement = loader.statement();
+        rewrite.refuse_if(!module || facts::program_spells(facts, "set_start_method multiprocessing_context spawn") ||
+                          statement.is(Kind::Function) || loader.function_or_root().has(ir::Flag::Lambda) ||
+                          statement.parent().parent().is(Kind::Class));
+        if (!module) return;
+        count = rewrite.fresh_name(loader, "workers");
+        test = count + " > 0";
+        rewrite.edit({module->import,
+                      insert_before(statement, {"# Only forked workers are sure to have all that the dataset needs.",
+                                                fmt::format(R"({} = {} if {}.get_start_method() == "fork" else 0)",
+                                                            count, most, module->text)})});
+    }
+    rewrite.edit({set_loader_option(facts, loader, "num_workers", chosen + count), keep_alive(facts, loader, test)});
+}
+
+}  // namespace
+
+std::optional<findings::Fix> add_workers(const Facts& facts, Node loader, std::int64_t count) {
+    const auto os = spell_module(loader, "os");
+    if (!facts.is_python() || !os) return std::nullopt;
+    Rewrite rewrite(facts, loader, count == 0 ? "Load in worker processes" : "Load in more worker processes");
+    const std::string most = fmt::format("min({}, {}.cpu_count() or 1)", most_workers, os->text);
+    const Node origin = origin_of(facts, count_of(facts, loader));
+    std::vector<Node> loaders = sharers_of(facts, origin, loader);
+    const auto can_spawn = [&](Node one) { return suits_spawned_workers(facts, one); };
+    if (!loaders.empty() && origin.integer() == count && spell_module(origin, "os") &&
+        (count > 0 || std::ranges::all_of(loaders, can_spawn))) {
+        raise_origin(rewrite, origin, loaders, most);
+    } else if (count == 0) {
+        loaders = {loader};
+        start_workers(rewrite, loader, most);
+    } else {
+        return std::nullopt;
+    }
+    for (const Node one : loaders) {
+        // One that collates its dataset once does so sooner.
+        if (count == 0 || facts.api_name(one) != "gpu_data.DeviceLoader") runs_in_workers(rewrite, one, count > 0);
+    }
+    return rewrite.edit(os->import).finish();
+}
+
+}  // namespace gpucheck::fixers

@@ -1,0 +1,86 @@
+#include "fixers/settings/trainer_precision.h"
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/program.h"
+#include "fixers/edit/edit.h"
+#include "fixers/safety/autograd.h"
+#include "fixers/safety/waits.h"
+#include "fixers/settings/mixed_precision.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using facts::Facts;
+using ir::Node;
+
+/// How a framework is asked for a precision.
+struct Setting {
+    std::string_view keyword;
+    std::string_view half;
+    std::string_view full;   ///< Empty for a flag.
+    std::string_view hooks;  ///< The project's methods that it then runs under autocast.
+};
+
+Setting setting_for(const Facts& facts, Node trainer, bool has_bfloat16) {
+    const std::string_view api = facts.api_name(trainer);
+    if (api.starts_with("lightning.")) {
+        return {"precision", has_bfloat16 ? R"("bf16-mixed")" : R"("16-mixed")", "32",
+                "training_step validation_step test_step predict_step"};
+    }
+    // `None` leaves the choice to the launcher.
+    if (api.starts_with("accelerate."))
+        return {"mixed_precision", has_bfloat16 ? R"("bf16")" : R"("fp16")", "None", "forward"};
+    return {has_bfloat16 ? "bf16" : "fp16", "True", "", "forward compute_loss"};
+}
+
+/// `accelerator="cpu"`, or a choice that a user makes.
+bool may_stay_off_gpu(const Facts& facts, Node trainer) {
+    const Node accelerator = trainer.keyword("accelerator");
+    return trainer.keyword("cpu") || trainer.keyword("use_cpu") || trainer.keyword("no_cuda") ||
+           (accelerator && !facts.value(accelerator).places.has(facts::Place::Device) && accelerator.name() != "auto" &&
+            accelerator.name() != "gpu");
+}
+
+}  // namespace
+
+std::optional<findings::Fix> set_trainer_precision(const Facts& facts, Node trainer) {
+    const std::optional<facts::Version> capability = facts.settings().capability;
+    const bool has_bfloat16 = !capability || capability->major_number >= 8;
+    const Setting setting = setting_for(facts, trainer, has_bfloat16);
+    const auto torch = spell_module(trainer, "torch");
+    // With float16, gradients that the program reads itself would be scaled.
+    if (!torch || may_stay_off_gpu(facts, trainer) || facts.settings().may_lack({2, 0}) ||
+        (!has_bfloat16 && (capability->major_number < 7 || facts::program_spells(facts, "grad clip_grad_norm_ fused"))))
+        return std::nullopt;
+    Rewrite rewrite(facts, trainer, "Train in mixed precision");
+    rewrite.approximate(fmt::format("the forward pass runs in {}, which changes the results slightly",
+                                    has_bfloat16 ? "bfloat16" : "float16"));
+    starts_cuda(rewrite, trainer);
+    runs_under_autocast(rewrite, facts, {});
+    const auto hooks = flow::functions_named(facts, setting.hooks);
+    if (!hooks) rewrite.assume_or_raise("the model supports autocast");
+    for (const facts::Definition& hook : hooks.value_or(std::vector<facts::Definition>())) {
+        runs_under_autocast(rewrite, *hook.facts, {hook.function.body()});
+        // Lightning hands predictions on as they are, and NumPy has no bfloat16.
+        rewrite.refuse_if(hook.function.name() == "predict_step");
+    }
+    if (setting.keyword == "precision") rewrite.refuse_if(facts::program_spells(facts, "predict"));
+
+    const std::string test = capability ? torch->text + ".cuda.is_available()" : bfloat16_test(torch->text);
+    const Node old = trainer.keyword(setting.keyword);
+    const std::string value =
+        setting.full.empty() ? test
+                             : fmt::format("{} if {} else {}", setting.half, test, old ? old.text() : setting.full);
+    return rewrite
+        .edit({torch->import, insert_before(trainer, attention_setup(facts, torch->text)),
+               set_argument(trainer, setting.keyword, value)})
+        .finish();
+}
+
+}  // namespace gpucheck::fixers

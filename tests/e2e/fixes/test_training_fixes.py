@@ -1,0 +1,248 @@
+"""The fixes of loaders, attention and parallel modules: each program prints the same before and after."""
+
+import contextlib
+import io
+import sys
+import textwrap
+import warnings
+
+import pytest
+import torch
+
+HEADER = """\
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.utils.data import DataLoader, Dataset, TensorDataset, random_split
+
+device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+"""
+
+
+@pytest.fixture
+def optimized(run, write, tmp_path):
+    """A program's text before and after `optimize` with one rule."""
+
+    def optimize(rule, source):
+        before = write("before.py", HEADER + textwrap.dedent(source)).read_text()
+        done = run("optimize", "before.py", "-o", "after.py", "--select", rule)
+        assert done.returncode == 0, done.stderr
+        return before, (tmp_path / "after.py").read_text()
+
+    return optimize
+
+
+@pytest.fixture
+def seen(tmp_path, monkeypatch):
+    """Runs a program's text, and gives its variable `seen`."""
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def execute(source):
+        torch.manual_seed(0)
+        names = {"__name__": "__main__"}
+        with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
+            warnings.simplefilter("ignore")
+            exec(source, names)
+        return names["seen"]
+
+    yield execute
+    for helper in ("gpu_data", "gpu_layers"):
+        sys.modules.pop(helper, None)
+
+
+EPOCHS = """
+class Windows(Dataset):
+    def __init__(self, series):
+        self.series = series
+
+    def __len__(self):
+        return len(self.series) - 3
+
+    def __getitem__(self, i):
+        return self.series[i : i + 3], i % 2
+
+
+x, y = torch.randn(150, 3), torch.arange(150)
+loader = DataLoader(ARGUMENTS)
+model = nn.Linear(3, 1).to(device)
+seen = [len(loader), len(loader.dataset), loader.batch_size]
+for epoch in range(3):
+    for step, (inputs, labels) in enumerate(loader):
+        inputs, labels = inputs.to(device), labels.to(device)
+        model(inputs).sum().backward()
+        seen += [inputs.cpu(), labels.cpu(), torch.rand(1)]
+    BETWEEN
+"""
+
+
+def epochs(arguments="TensorDataset(x, y), 64", between="pass"):
+    return EPOCHS.replace("ARGUMENTS", arguments).replace("BETWEEN", between)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "TensorDataset(x, y), 64",
+        "TensorDataset(x, y), batch_size=64, shuffle=True, drop_last=True",
+        "random_split(TensorDataset(x, y), [100, 50])[0], 64, shuffle=True, generator=torch.Generator()",
+        "Windows(x[:, 0]), **{'batch_size': 64, 'shuffle': True}",
+        "TensorDataset(x, y), 64, shuffle=True, num_workers=1, persistent_workers=True",
+        "TensorDataset(x, y), 64, sampler=torch.utils.data.WeightedRandomSampler(y, 70)",
+    ],
+)
+def test_a_collated_dataset_gives_the_same_batches_and_random_stream(optimized, seen, arguments):
+    before, after = optimized("GPU210", epochs(arguments))
+    assert "DeviceLoader(" in after and "device=device" in after
+    torch.testing.assert_close(seen(after), seen(before), rtol=0, atol=0)
+
+
+def test_a_batch_that_is_used_on_the_host_stays_there(optimized):
+    source = epochs().replace("        inputs, labels = ", "        print(labels.numpy())\n        inputs, labels = ")
+    _, after = optimized("GPU210", source)
+    assert "DeviceLoader(" in after and "device=device" not in after
+
+
+@pytest.mark.parametrize(
+    ("arguments", "between"),
+    [
+        ("TensorDataset(x, y), 64", "x.mul_(2)"),
+        ("TensorDataset(x, y), 64", "y[:10] = epoch"),
+        ("TensorDataset(x, y), 64", "loader.dataset.tensors = (-x, y)"),
+        ("Windows(x[:, 0]), 64", "loader.dataset.series = torch.randn(150)"),
+        ("Windows(x[:, 0]), 64", "x.add_(1)"),
+    ],
+)
+def test_data_that_changes_between_epochs_is_not_kept(optimized, arguments, between):
+    before, after = optimized("GPU210", epochs(arguments, between))
+    assert after == before
+
+
+PHOTOS = """
+import argparse
+from torchvision.datasets import ImageFolder
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--jobs", type=int, default=0)
+    args = parser.parse_args()
+    settings = {"num_workers": 1}
+    loader = DataLoader(ImageFolder("photos"), batch_size=128, COUNT)
+    model = nn.Conv2d(3, 8, 3).to(device)
+    for epoch in range(9):
+        for images, _ in loader:
+            model(images.to(device)).sum().backward()
+
+
+if __name__ == "__main__":
+    main()
+"""
+MOST = "min(8, os.cpu_count() or 1)"
+
+
+@pytest.mark.parametrize(
+    ("count", "pieces"),
+    [
+        ("num_workers=2", [f"num_workers={MOST}", "persistent_workers=True"]),
+        ("num_workers=args.jobs", [f"default={MOST}", "num_workers=args.jobs", "persistent_workers=args.jobs > 0"]),
+        ("**settings", [f'"num_workers": {MOST}', '"persistent_workers": True']),
+    ],
+)
+def test_workers_are_raised_where_their_count_is_written(optimized, count, pieces):
+    _, after = optimized("GPU503", PHOTOS.replace("COUNT", count))
+    assert all(piece in after for piece in pieces), after
+
+
+@pytest.mark.parametrize(
+    "more",
+    ["            print(next(iter(loader)))\n", "        loader.dataset.transform = None\n"],
+    ids=["overlap", "change"],
+)
+def test_workers_do_not_persist_where_that_would_change_the_batches(optimized, more):
+    _, after = optimized(
+        "GPU503", PHOTOS.replace("COUNT", "num_workers=2").replace("backward()\n", "backward()\n" + more)
+    )
+    assert MOST in after and "persistent_workers" not in after
+
+
+def test_a_script_with_no_main_guard_gets_workers_only_by_a_fork(optimized):
+    _, after = optimized("GPU503", PHOTOS.replace("COUNT", "").replace('if __name__ == "__main__":\n    ', ""))
+    assert 'multiprocessing.get_start_method() == "fork"' in after and "persistent_workers=workers > 0" in after
+
+
+HEADS = """
+class Head(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.query, self.key, self.value = nn.Linear(8, 4), nn.Linear(8, 4, bias=False), nn.Linear(8, 4)
+        self.register_buffer("mask", BUFFER)
+
+    def forward(self, x):
+        length = x.size(1)
+        scores = self.query(x) @ self.key(x).transpose(-2, -1) / 2
+        scores = scores.masked_fill(HIDDEN, float("-inf"))
+        return F.softmax(scores, dim=-1) @ self.value(x)
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.heads = nn.ModuleList([Head() for _ in range(6)])
+        self.tasks = nn.ModuleList([nn.Sequential(nn.Linear(24, 5), nn.GELU(), nn.Linear(5, 2)) for _ in range(4)])
+
+    def forward(self, x):
+        x = torch.cat([head(x) for head in self.heads], dim=-1)
+        outputs = []
+        for task in self.tasks:
+            outputs.append(task(x))
+        return torch.stack(outputs, dim=1)
+
+
+model = Net().to(device)
+SETUP
+for batch in torch.randn(9, 5, 8, device=device).split(3):
+    out = model(batch)
+    out.square().sum().backward()
+seen = [out, {name: weight.grad for name, weight in model.named_parameters()}, model.state_dict()]
+"""
+
+
+def heads(buffer="torch.tril(torch.ones(7, 7))", hidden="self.mask[:length, :length] == 0", setup=""):
+    return HEADS.replace("BUFFER", buffer).replace("HIDDEN", hidden).replace("SETUP", setup)
+
+
+@pytest.mark.parametrize("rules", ["GPU107", "GPU106,GPU107"])
+@pytest.mark.parametrize(
+    "setup",
+    ["", "model.heads[2].key.register_forward_hook(lambda *io: -io[2])", "model.tasks[1][1] = nn.Tanh()"],
+    ids=["alike", "a hook", "a changed layer"],
+)
+def test_joined_modules_keep_results_gradients_and_state(optimized, seen, rules, setup):
+    before, after = optimized(rules, heads(setup=setup))
+    assert "joined(self.heads)(x)" in after and "joined(self.tasks)(x)" in after
+    torch.testing.assert_close(seen(after), seen(before), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("dim=-1) @", "dim=2) @"), ("-2, -1", "1, 2"), ("self.value(x)", "self.value(-x)")]
+)
+def test_heads_that_would_mistake_the_further_axis_are_not_joined(optimized, old, new):
+    _, after = optimized("GPU107", heads().replace(old, new))
+    assert "joined(self.heads)" not in after and "joined(self.tasks)" in after
+
+
+@pytest.mark.parametrize(
+    ("buffer", "hidden", "is_causal"),
+    [
+        ("torch.tril(torch.ones(7, 7)).view(1, 7, 7)", "self.mask[:, :length, :length] == 0", True),
+        ("torch.ones(7, 7).triu(diagonal=1)", "self.mask.bool()[:length, :length]", True),
+        ("torch.ones(7, 7, dtype=torch.bool).tril()", "~self.mask[:length, :length]", True),
+        ("torch.tril(torch.ones(7, 7), 1)", "self.mask[:length, :length] == 0", False),
+        ("torch.tril(torch.ones(7, 7))", "self.mask[2 : length + 2, :length] == 0", False),
+        ("torch.triu(torch.ones(7, 7))", "self.mask[:length, :length] == 0", False),
+    ],
+)
+def test_only_a_triangle_from_the_corner_is_causal(optimized, seen, buffer, hidden, is_causal):
+    before, after = optimized("GPU106", heads(buffer, hidden))
+    assert "scaled_dot_product_attention" in after and ("is_causal=True" in after) == is_causal
+    torch.testing.assert_close(seen(after), seen(before), rtol=1e-4, atol=1e-4)
