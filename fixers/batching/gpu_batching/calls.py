@@ -1,0 +1,113 @@
+"""Groups waiting calls into batches, and makes those smaller when memory runs out."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+import weakref
+from concurrent.futures import Future
+from typing import Any
+
+import torch
+
+from .values import (
+    current_mode,
+    in_mode,
+    outcome_of,
+    treats_rows_alike,
+    without_cudnn_attention,
+)
+
+MAX_ITEMS = 64  # in one batch
+MAX_TOKENS = 8192  # in one forward pass; 1,536 numbers of an image count as a token
+MAX_GENERATED = 65536  # tokens in one `generate`, prompts included
+
+thread = threading.local()
+_learned: weakref.WeakKeyDictionary[Any, dict[Any, _Learned]] = weakref.WeakKeyDictionary()
+
+
+def current_task() -> Any:
+    """The item that this thread works on, if any."""
+    return getattr(thread, "task", None)
+
+
+@dataclasses.dataclass
+class _Learned:
+    """What earlier batches have shown about one way of calling a model."""
+
+    most: int = 2 * MAX_ITEMS  # calls in a batch
+    may_pad: bool = True
+    tested_padding: float = -1  # the largest share of padding with which a row matched the call made alone
+    token_axes: list = dataclasses.field(default_factory=list)  # of each tensor in the result
+
+
+class Call:
+    """A waiting call. Those with equal keys can run together. `length` sorts them, and `rows` of it fill a batch."""
+
+    budget = MAX_TOKENS
+
+    def __init__(self, model: Any, method: str, args: tuple, kwargs: dict) -> None:
+        self.model, self.method, self.args, self.kwargs, self.mode = model, method, args, kwargs, current_mode()
+        self.outcome: Future | None = None
+        self.rows, self.length = 1, 0
+        self.learned = _learned.setdefault(model, {}).setdefault((method, len(args), *kwargs, self.mode), _Learned())
+        key = outcome_of(self.describe)
+        self.key = None if key.exception() or key.result() is None else (id(self.learned), key.result())
+
+    def describe(self) -> Any:
+        raise NotImplementedError
+
+    def run_batch(self, calls: list) -> list:
+        raise NotImplementedError
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        return getattr(self.model, self.method)(*args, **kwargs)
+
+    def run_alone(self) -> Any:
+        return self.run(*self.args, **self.kwargs)
+
+    def result(self) -> Any:
+        assert self.outcome
+        return self.outcome.result()
+
+
+def advance(calls: list[Call]) -> None:
+    """Runs at least one of the calls: the first, with those that are nearest to it in length."""
+    if task := current_task():
+        return task.wait_for(calls)
+    first, learned = calls[0], calls[0].learned
+    while not first.outcome:
+        batch = _batch_around(first, calls)
+        if len(batch) == 1 or not treats_rows_alike(first.model):
+            first.outcome = outcome_of(lambda: in_mode(first.mode, first.run_alone))
+            break
+        try:
+            with without_cudnn_attention():
+                results = in_mode(first.mode, first.run_batch, batch)
+        except torch.cuda.OutOfMemoryError:
+            learned.most = len(batch) // 2
+        except Exception:  # if an item is at fault, its own call will raise
+            if learned.may_pad and batch[0].length != batch[-1].length:
+                learned.may_pad = False
+            else:
+                learned.most = 1
+        else:
+            for call, result in zip(batch, results):
+                call.outcome = Future()
+                call.outcome.set_result(result)
+    return None
+
+
+def _batch_around(first: Call, calls: list[Call]) -> list[Call]:
+    if first.key is None:
+        return [first]
+    alike = [call for call in calls if call.key == first.key and (first.learned.may_pad or call.length == first.length)]
+    batch: list[Call] = []
+    for call in sorted(alike, key=lambda call: -call.length):
+        rows = call.rows + sum(other.rows for other in batch)
+        if batch and (len(batch) >= first.learned.most or rows * batch[0].length > first.budget):
+            if first in batch:
+                break
+            batch = []
+        batch.append(call)
+    return batch

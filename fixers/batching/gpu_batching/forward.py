@@ -1,0 +1,132 @@
+"""Batches calls of a network on tensors."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from .calls import Call
+from .values import (
+    CACHE_NAMES,
+    NO_CACHE,
+    check_close,
+    drop_cache,
+    fingerprint,
+    is_causal,
+    is_from,
+    leaves_of,
+    padded,
+    rebuilt,
+    tensors_of,
+    unwrapped,
+)
+
+
+class ForwardCall(Call):
+    """A call on tensors. The first batch is compared with a call made alone, as is one with much more padding."""
+
+    def describe(self) -> Any:
+        if torch.is_grad_enabled() and any(weight.requires_grad for weight in self.model.parameters()):
+            return None
+        if self.kwargs.get("use_cache") or any(self.kwargs.get(name) is not None for name in CACHE_NAMES):
+            return None
+        self.is_causal = is_causal(self.model)
+        self.options = dict(self.kwargs)
+        self.labels = self.options.pop("labels", None) if self.is_causal else None
+        keep = self.options.get("logits_to_keep")
+        self.keep = self.options.pop("logits_to_keep") if isinstance(keep, int) and keep > 0 else 0
+        self.leaves = leaves_of((self.args, self.options))
+        main = self.options.get("input_ids")
+        self.main = main = main if main is not None else next(filter(torch.is_tensor, self.leaves))
+        self.has_tokens = main.ndim == 2 and main.dtype in (torch.int32, torch.int64)
+        if main.ndim < 2 or (self.has_tokens and main.shape[0] > main.shape[1] == 1):  # the first axis may be time
+            return None
+        self.rows, self.length = len(main), main.shape[1] if self.has_tokens else main[0].numel() // 1536 + 1
+
+        def describe(leaf: Any) -> Any:
+            if self.is_tokens(leaf):
+                return leaf.dtype, leaf.device
+            return (leaf.dtype, leaf.device, leaf.shape[1:]) if self.has_rows(leaf) else fingerprint(leaf)
+
+        return rebuilt((self.args, self.options), describe), self.keep > 0
+
+    def has_rows(self, leaf: Any) -> bool:
+        return torch.is_tensor(leaf) and leaf.ndim > 0 and len(leaf) == self.rows
+
+    def is_tokens(self, leaf: Any) -> bool:
+        return self.has_tokens and torch.is_tensor(leaf) and leaf.shape == self.main.shape
+
+    def run_batch(self, calls: list) -> list:
+        width, shortest, keep = calls[0].length, calls[-1], max(call.keep for call in calls)
+        padding = 1 - shortest.length / width
+        args, options = self.joined(calls, left=keep > 0)
+        output = drop_cache(self.run(*args, **options, **({"logits_to_keep": keep} if keep else {})))
+
+        tested = self.learned.tested_padding
+        must_test = tested < 0 or padding > 2 * tested
+        alone = drop_cache(shortest.run_alone()) if must_test else None
+        if must_test and padding:
+            references = tensors_of(alone)[shortest.labels is not None :]
+            self.learned.token_axes = [
+                [
+                    axis
+                    for axis in range(1, one.ndim)
+                    if (whole.shape[axis], one.shape[axis]) == (width, shortest.length)
+                ]
+                for whole, one in zip(tensors_of(output), references)
+            ]
+        ends = list(itertools.accumulate(call.rows for call in calls))
+        results = [call.share(output, end, ends[-1], width) for call, end in zip(calls, ends)]
+        if must_test:
+            check_close(results[-1], alone, results[0], self.model)
+            if padding or not all(map(torch.equal, tensors_of(calls[0].leaves), tensors_of(shortest.leaves))):
+                self.learned.tested_padding = padding
+        return results
+
+    def joined(self, calls: list, left: bool) -> tuple[tuple, dict]:
+        config = getattr(self.model, "config", None)
+        columns = zip(*(call.leaves for call in calls))
+
+        def join(leaf: Any) -> Any:
+            column = next(columns)
+            if self.is_tokens(leaf):
+                return padded(column, (getattr(config, "pad_token_id", 0) or 0) if leaf is self.main else 0, left)
+            return torch.cat(column) if self.has_rows(leaf) else leaf
+
+        args, options = rebuilt((self.args, self.options), join)
+        if calls[0].length != calls[-1].length and is_from(type(unwrapped(self.model)), ("transformers.",)):
+            # A causal model never looks at padding on the right, and is faster with no mask.
+            needs_mask = left or not self.is_causal or "position_ids" in options
+            if needs_mask and len(args) < 2 and options.get("attention_mask") is None:
+                options["attention_mask"] = padded([torch.ones_like(call.main) for call in calls], 0, left)
+            if left and options.get("position_ids") is None:
+                counts = [torch.ones_like(call.main).cumsum(1) - 1 for call in calls]
+                options["position_ids"] = padded(counts, 0, left)
+        return args, options
+
+    def share(self, output: Any, end: int, rows: int, width: int) -> Any:
+        """This call's rows of a batch's result, without the padding."""
+        axes = iter(self.learned.token_axes)
+
+        def cut(leaf: Any) -> Any:
+            if leaf is None or leaf is NO_CACHE:
+                return leaf
+            if len(leaf) != rows:
+                raise ValueError("the result has no row for each input")
+            part = leaf[end - self.rows : end]
+            for axis in next(axes) if self.length < width else ():
+                if part.shape[axis] == width:
+                    part = part.narrow(axis, width - self.length if self.keep else 0, self.length)
+            if self.keep and leaf is output.logits:
+                part = part[:, -min(self.keep, self.length) :]
+            return part.clone()
+
+        result = rebuilt(output, cut)
+        if self.labels is None:
+            return result
+        loss = F.cross_entropy(result.logits[:, :-1].flatten(0, 1).float(), self.labels[:, 1:].flatten())
+        return dataclasses.replace(result, loss=loss)
