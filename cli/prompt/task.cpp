@@ -86,6 +86,32 @@ constexpr auto frameworks = std::to_array<Framework>({
                "on the second event and `cudaEventElapsedTime`."},
 });
 
+/// What to write in place of a rule's mistake, where its summary does not show that.
+struct Technique {
+    std::string_view code;
+    std::string_view text;
+};
+
+constexpr auto techniques = std::to_array<Technique>({
+    {"GPU103",
+     "Give `generate()`, a scoring pass, `pipeline()` and `encode()` many items at a time. Sort texts by length, pad "
+     "to the longest of each batch, pass the attention mask, and put the results back in order. Pad on the left to "
+     "generate, with the end token if there is no pad token, and cut each answer at its first end token. Mask the "
+     "padding out of scores and pooled vectors."},
+    {"GPU103",
+     "Batch decoded images and frames, the two passes of guidance or of a chosen and a rejected answer, and the "
+     "samples of one prompt (`num_return_sequences`). Bound the batch, and halve it when memory runs out."},
+    {"GPU507",
+     "Decode with `generate()`, or keep a key-value cache and pass only the new token. Choose tokens on the device, "
+     "and look for the end token only every few steps. With a static cache, replay the step as a CUDA graph."},
+    {"GPU406", "Compute logits only where they are read: pass `logits_to_keep=1` for the next token."},
+    {"GPU513", "Load a large model for inference in bfloat16, or in float16 before compute capability 8.0."},
+    {"GPU514", "Pad with `padding=True`, which stops at the longest text of the batch."},
+    {"GPU512",
+     "Keep the shapes of a small network's step fixed and read nothing inside it, so that it can be replayed as a "
+     "CUDA graph."},
+});
+
 /// The first toolkit that compiles for a compute capability.
 struct Toolkit {
     Version capability;
@@ -139,6 +165,16 @@ std::string about_benchmark(const Framework& framework) {
 
 std::string list_item(const findings::RuleInfo& rule) { return fmt::format("- {} ({})\n", rule.summary, rule.code); }
 
+/// Those of the enabled rules, under a lead.
+std::string list_techniques(Rules rules, std::string_view lead) {
+    std::string items;
+    for (const Technique& technique : techniques) {
+        if (std::ranges::count(rules, technique.code, &findings::RuleInfo::code) > 0)
+            items += fmt::format("- {}\n", technique.text);
+    }
+    return items.empty() ? items : fmt::format("{}\n\n{}", lead, items);
+}
+
 /// Whether a rule's advice holds for a task. The section on the GPU has the last word on precision.
 bool concerns(const findings::RuleInfo& rule, const Framework& framework) {
     return (framework.is_python ? rule.python : rule.cpp) && rule.level != findings::Level::Note &&
@@ -159,11 +195,15 @@ std::string task_request(const Task& task, Rules rules) {
     for (const findings::RuleInfo* rule : rules) {
         if (concerns(*rule, framework)) mistakes += list_item(*rule);
     }
+    std::string practice(framework.practice);
+    if (const std::string more = list_techniques(rules, "Where the task runs a model:");
+        framework.is_python && !more.empty())
+        practice += "\n" + more;
     return fmt::format(
         "# Write fast GPU code\n\nWrite one complete program in {} for this task:\n\n> {}\n\n"
         "## The GPU\n\n{}\n## Requirements\n\n{}\n{}## Benchmark\n\n{}\n"
         "## Your answer\n\nReturn `{}` in one code block. `{} analyze {}` must report no error or warning.\n",
-        framework.title, reports::printable(task.description), about_gpu(task, framework), framework.practice,
+        framework.title, reports::printable(task.description), about_gpu(task, framework), practice,
         mistakes.empty() ? "" : "Avoid:\n\n" + mistakes + "\n", about_benchmark(framework), framework.file,
         program_name, framework.file);
 }
@@ -176,11 +216,12 @@ std::string guidelines(Rules rules) {
         }
         return items.empty() ? items : fmt::format("\n{}\n\n{}", lead, items);
     };
+    const std::string models = list_techniques(rules, "\nWhen running models in PyTorch:");
     return fmt::format(
         "## GPU performance\n\n"
         "After changing GPU code, run `{0} analyze PATH` and fix its errors and warnings without changing the\n"
-        "results. `{0} explain CODE` shows a remedy, and `{0} verify OLD NEW` compares two versions.\n{1}{2}",
-        program_name, section("Do not write:", false), section("Avoid where it is simple:", true));
+        "results. `{0} explain CODE` shows a remedy, and `{0} verify OLD NEW` compares two versions.\n{1}{2}{3}",
+        program_name, section("Do not write:", false), section("Avoid where it is simple:", true), models);
 }
 
 }  // namespace gpucheck::cli::prompt

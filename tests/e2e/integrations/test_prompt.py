@@ -98,6 +98,13 @@ def test_a_missing_file_is_named_and_the_others_are_served(run, write):
     assert "GPU104" in done.stdout
 
 
+@pytest.mark.parametrize("form", [["--guidelines"], ["--task", "answer questions"]])
+def test_techniques_follow_the_enabled_rules(prompt, form):
+    assert "Pad on the left" in prompt(*form)
+    without = prompt(*form, "--ignore", "GPU103")
+    assert "Pad on the left" not in without and "key-value cache and" in without
+
+
 def test_guidelines_follow_the_enabled_rules(prompt, run, write):
     rules = json.loads(run("rules", "--format", "json").stdout)
     assert set(re.findall(r"GPU\d+", prompt("--guidelines"))) == {r["code"] for r in rules if r["on_by_default"]}
