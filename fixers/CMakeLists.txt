@@ -2,12 +2,12 @@ gpucheck_layer(fixers
     USES analyzer/ir analyzer/findings analyzer/library analyzer/facts analyzer/flow analyzer/loops analyzer/kernels
         analyzer/data analyzer/models)
 
-# The modules that fixed code imports, by name.
-file(GLOB helpers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" */gpu_*.py)
+# The modules that fixed code imports, by name. A part of a package is named as `gpu_batching/turns`.
+file(GLOB helpers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" */gpu_*.py */gpu_*/*.py)
 set(includes "")
 set(entries "")
 foreach(helper IN LISTS helpers)
-    get_filename_component(name "${helper}" NAME_WE)
+    string(REGEX REPLACE "^fixers/[^/]+/(.*)\\.py$" "\\1" name "${helper}")
     string(MAKE_C_IDENTIFIER "${helper}" text)
     string(APPEND includes "#include \"embedded/${helper}.h\"\n")
     string(APPEND entries "{\"${name}\", ${text}},")

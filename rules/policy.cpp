@@ -98,7 +98,10 @@ Level level_by_waste(const Draft& draft, const Waste& waste) {
     if (is_handful(draft, waste) || seems_short(draft, waste)) return Level::Note;
     const bool is_counted = waste.per_run.basis != Basis::Typical;
     // The calls of a network in a run that only tries it on some inputs.
-    const bool is_trial = draft.replaced && !waste.repeats && trips.is_known() && waste.per_step.passes > 0;
+    // The default of an option is only where its user starts.
+    const bool is_option = trips.basis == Basis::Default && waste.of_run >= dominant_share;
+    const bool is_trial =
+        draft.replaced && !waste.repeats && trips.is_known() && !is_option && waste.per_step.passes > 0;
     const double passes = is_trial && seconds < long_seconds ? waste.per_step.passes : many_passes;
     const bool is_few = passes <= few_passes || (passes < many_passes && trips.at_most(few_iterations));
     // A loop that runs once has to take seconds, or much of its run.

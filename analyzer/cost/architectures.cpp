@@ -123,6 +123,22 @@ Count members_of(const Sources& sources, TermRef container, FunctionRef forward)
     return all.value > 1 ? all : Count();
 }
 
+/// A function that goes through batches has only one of them when it is given `[item]`.
+Count share_of_batches(const Model& model, TermRef call, FunctionRef target) {
+    const facts::Linked& linked = *model.linked;
+    const TermRef given = linked.index[call].count > 1 ? linked.index.operand(call, 1) : TermRef();
+    const RegionRef root = linked.index.region_of(target);
+    if (!given || !linked.regions[root.index].holds_steps || linked.index[given].kind != TermKind::Collection ||
+        linked.index[given].op != ir::Op::List || linked.index[given].count != 1)
+        return {};
+    for (RegionRef loop(root.index + 1); loop != model.end_of(target); ++loop.index) {
+        if (linked.index[loop].kind == facts::RegionKind::Loop &&
+            linked.regions[loop.index].loop == facts::LoopKind::Batches)
+            return {1 / std::max(model.regions[loop.index].trips.value, 1.0), Basis::Exact};
+    }
+    return {};
+}
+
 }  // namespace
 
 void count_layers(Model& model, const std::vector<FunctionRef>& order) {
@@ -168,7 +184,7 @@ Run Model::network_of(FunctionRef function) const {
 
 Count Model::runs_per_call(TermRef call, FunctionRef target) const {
     const facts::FunctionFacts& called = linked->functions[target.index];
-    if (called.hook == nullptr) return {};
+    if (called.hook == nullptr) return share_of_batches(*this, call, target);
     if (called.own.has(Context::Forward)) {
         const bool is_container = sources.callee(call).text == "torch.nn.Sequential";
         return is_container ? members_of(sources, sources.maker_of_callee(call), target) : Count();

@@ -166,7 +166,11 @@ bool attends(const facts::Linked& linked, facts::FunctionRef forward) {
 
 Input input_of(const Sources& sources, TermRef call) {
     const facts::Linked& linked = sources.linked();
-    const TermRef data = linked.index.operand(call, 1);
+    TermRef data = linked.index.operand(call, 1);
+    // A sampler's image keeps the shape that it has before the loop.
+    if (data && linked.index[data].kind == facts::TermKind::Merge && linked.index[data].op == ir::Op::While &&
+        Sizes(sources).extent(linked.index.operand(data, 0), 3))
+        data = linked.index.operand(data, 0);
     Input input;
     input.is_half = linked.value(call).has(facts::Trait::Autocast) ||
                     linked.functions[linked.index.function_of(call).index].always.has(facts::Context::Autocast);

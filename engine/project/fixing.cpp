@@ -82,7 +82,14 @@ private:
                 offered.push_back(&result);
         }
         const auto is_last = [](const Result* result) { return result->fix && result->fix->is_last; };
-        if (!std::ranges::all_of(offered, is_last)) std::erase_if(offered, is_last);
+        if (!std::ranges::all_of(offered, is_last)) {
+            std::erase_if(offered, is_last);
+        } else if (!offered.empty()) {
+            // Those go a rule at a time, so that a step is batched before it is captured.
+            const auto code_of = [](const Result* result) { return result->rule->code; };
+            const std::string_view first = code_of(std::ranges::min(offered, {}, code_of));
+            std::erase_if(offered, [&](const Result* result) { return code_of(result) != first; });
+        }
         // When a batch does not parse, halving it finds either fixes that do, or the one at fault.
         std::span<const Result* const> rest = offered;
         for (std::size_t count = rest.size(); count > 0 && !try_batch(rest.first(count));) {

@@ -25,6 +25,13 @@ bool is_made_already(const OrderedEdits& taken, const Edit& edit) {
            std::any_of(first, last, [&](const auto& other) { return other.second->text == edit.text; });
 }
 
+/// Two new imports may share a place.
+bool joins_import(const OrderedEdits& taken, const Edit& edit) {
+    const auto adds_import = [](const Edit& some) { return some.span.size() == 0 && some.text.starts_with("from "); };
+    const auto found = taken.find(edit.span);
+    return adds_import(edit) && found != taken.end() && adds_import(*found->second);
+}
+
 /// Touching counts: two fixes that each remove one of a block's two statements would leave it empty.
 bool collides(const OrderedEdits& taken, ir::Span span) {
     const auto beyond = taken.upper_bound({span.end, UINT32_MAX});
@@ -81,7 +88,9 @@ Batch combine(std::span<const findings::Result* const> results) {
         for (const Edit& edit : result.fix->edits) {
             if (!is_made_already(taken, edit)) fresh.push_back(&edit);
         }
-        const auto is_in_the_way = [&](const Edit* edit) { return collides(taken, edit->span); };
+        const auto is_in_the_way = [&](const Edit* edit) {
+            return collides(taken, edit->span) && !joins_import(taken, *edit);
+        };
         if (std::ranges::any_of(fresh, is_in_the_way) || claims.clash_with(*result.fix, result.scope)) continue;
         for (const Edit* edit : fresh) taken.emplace(edit->span, edit);
         claims.add(*result.fix, result.scope);

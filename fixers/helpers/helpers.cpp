@@ -1,13 +1,16 @@
 #include "fixers/helpers/helpers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <vector>
 
 #include "analyzer/flow/program.h"
+#include "analyzer/library/words.h"
 #include "embedded/helper_list.h"
 #include "fixers/edit/imports.h"
+#include "fixers/helpers/package.h"
 
 namespace gpucheck::fixers {
 namespace {
@@ -16,6 +19,13 @@ using ir::Kind;
 using ir::Node;
 
 constexpr std::string_view heading = "# Written by gpu-code-checker, which may replace this file.";
+
+std::string_view embedded_text(std::string_view wanted) {
+    for (const auto& [name, text] : embedded::helpers) {
+        if (name == wanted) return text;
+    }
+    return {};
+}
 
 std::string_view module_of(Node import) { return import.child(0).name().str(); }
 
@@ -49,21 +59,28 @@ Change import_neighbour(const facts::Facts& facts, std::string_view module, std:
 }  // namespace
 
 std::string helper_text(std::string_view module) {
-    for (const auto& [name, text] : embedded::helpers) {
-        if (name == module) return fmt::format("{}\n{}", heading, text);
-    }
-    return {};
+    if (const std::string_view whole = embedded_text(module); !whole.empty())
+        return fmt::format("{}\n{}", heading, whole);
+    const auto text_of = [&](std::string_view part) { return embedded_text(fmt::format("{}/{}", module, part)); };
+    return fmt::format("{}\n{}", heading, join_package(text_of));
 }
 
 bool is_helper(std::string_view text) { return text.starts_with(heading); }
 
-void use_helper(Rewrite& rewrite, Node at, std::string_view module, std::string_view function) {
+void use_helper(Rewrite& rewrite, Node at, std::string_view module, std::string_view functions) {
     const auto is_imported = [&](Node named) { return named.is(Kind::Import) && module_of(named).ends_with(module); };
     const auto is_another = [&](Node named) { return named.is(Kind::Import) && !is_imported(named); };
-    const std::vector<Node>& named = rewrite.facts().named(ir::Symbol(function));
-    rewrite.needs_helper(module).refuse_if(std::ranges::any_of(named, is_another));
-    if (std::ranges::any_of(named, is_imported)) return;
-    rewrite.refuse_if(is_bound(at, function)).edit(import_neighbour(rewrite.facts(), module, function));
+    std::vector<std::string_view> missing;
+    for (const std::string_view function : library::split_words(functions)) {
+        const std::vector<Node>& named = rewrite.facts().named(ir::Symbol(function));
+        rewrite.refuse_if(std::ranges::any_of(named, is_another));
+        if (std::ranges::any_of(named, is_imported)) continue;
+        rewrite.refuse_if(is_bound(at, function));
+        missing.push_back(function);
+    }
+    rewrite.needs_helper(module);
+    if (!missing.empty())
+        rewrite.edit(import_neighbour(rewrite.facts(), module, fmt::format("{}", fmt::join(missing, ", "))));
 }
 
 }  // namespace gpucheck::fixers

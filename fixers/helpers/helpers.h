@@ -5,8 +5,8 @@
 
 #include "fixers/safety/rewrite.h"
 
-// The Python modules that fixed code imports. Each is a file `gpu_*.py` among the fixers, and a copy of it is written
-// beside the files that need it.
+// The Python modules that fixed code imports. Each is a file `gpu_*.py` or a package `gpu_*/` among the fixers, and is
+// written as one file beside the files that need it.
 namespace gpucheck::fixers {
 
 /// The text of that copy, for a module such as `gpu_graphs`.
@@ -15,7 +15,7 @@ std::string helper_text(std::string_view module);
 /// Whether a file's text is such a copy, perhaps from another version. It is neither checked nor fixed.
 bool is_helper(std::string_view text);
 
-/// Imports a function of a helper module under its own name. The fix is refused if that name means something else.
-void use_helper(Rewrite& rewrite, ir::Node at, std::string_view module, std::string_view function);
+/// Imports some functions of a helper module under their own names. The fix is refused if a name means something else.
+void use_helper(Rewrite& rewrite, ir::Node at, std::string_view module, std::string_view functions);
 
 }  // namespace gpucheck::fixers

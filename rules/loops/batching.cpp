@@ -8,6 +8,7 @@
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/selections.h"
 #include "analyzer/flow/forward.h"
+#include "rules/loops/network_loop.h"
 
 namespace gpucheck::rules {
 namespace {
@@ -209,7 +210,7 @@ private:
         };
         const ir::Nodes arguments = work_.arguments();
         return runs_model_ &&
-               (std::ranges::any_of(arguments, is_copies) ||
+               ((std::ranges::any_of(arguments, is_copies) && !facts_->effects(work_).has(Effect::Generate)) ||
                 (facts_->does(work_, Effect::RunsModel) && !facts_->does(work_, Effect::Generate) &&
                  !varies(arguments[0]) && arguments.size() > 2 && varying_arguments() <= std::ssize(arguments) - 2));
     }
@@ -236,7 +237,8 @@ private:
     /// Each iteration trains a network, goes through batches, or goes further down a tree.
     bool is_a_run() const {
         const std::vector<facts::FunctionRef> targets = facts_->targets(work_);
-        return (runs_model_ && (facts_->loop(loop_).holds_steps || facts_->effects(loop_.body()).has(Effect::Step))) ||
+        const bool holds_steps = facts_->loop(loop_).holds_steps && !gives_one_item(*facts_, loop_, work_);
+        return (runs_model_ && (holds_steps || facts_->effects(loop_.body()).has(Effect::Step))) ||
                facts_->effects(work_).has({Effect::Step, Effect::ManagesPrecision}) ||
                std::ranges::count(targets, facts_->function(loop_)) > 0;
     }

@@ -5,6 +5,7 @@
 
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/control.h"
+#include "fixers/batching/batch_items.h"
 #include "rules/loops/batching.h"
 
 namespace gpucheck::rules {
@@ -130,6 +131,34 @@ bool uploads_plain_item(const Facts& facts, Node loop) {
            !facts.sometimes(loop, Context::Forward) && std::ranges::none_of(loop.target().subtree(), is_array);
 }
 
+/// `embed([text])`, here or in a function on the way: code that is written for batches gets a short list.
+bool wraps_item(const Facts& facts, Node call, unsigned depth = 2) {
+    const Node given = facts.resolve(call.positional(0));
+    const facts::Definition callee = call.is(Kind::Call) ? facts.callee(call) : facts::Definition();
+    if (!callee || !facts.effects(call).has(Effect::RunsModel)) return false;
+    if (given.is(Kind::Collection, Op::List) && given.children().size() == 1 && !given.child(0).is(Kind::Splat))
+        return !facts.value(given.child(0)).is(ValueKind::Module);
+    const auto is_direct = [&](Node inner) {
+        return !inner.enclosing(Kind::Loop) && wraps_item(*callee.facts, inner, depth - 1);
+    };
+    return depth > 0 && first_in(callee.function, is_direct) && !first_in(callee.function, [&](Node node) {
+               return node.is(Kind::Loop) && callee.facts->effects(node).has(Effect::RunsModel);
+           });
+}
+
+/// Each iteration starts from noise or from a text of its own, and takes many small steps of a network from there.
+bool is_rollout(const Facts& facts, Node loop, Node call) {
+    constexpr double least_steps = 8;
+    const facts::Effects pass = facts.effects(loop.body());
+    if (!pass.has({Effect::Random, Effect::OneSample}) || facts.targets(call).empty() || facts.loop(loop).holds_steps ||
+        pass.has({Effect::Backward, Effect::Setup, Effect::Clock, Effect::RecordEvent, Effect::Generate}) ||
+        facts.sometimes(loop, Context::Forward) || !wants_all_results(facts, loop, call))
+        return false;
+    const cost::Count trips = cost::trips(facts, loop);
+    const cost::Work work = cost::work(facts, call);
+    return trips.is_known() && trips.value > 2 && work.passes >= least_steps && 2 * work.device < work.seconds();
+}
+
 /// Whether the loops from this one down to a call are too long for a list of examples.
 bool is_long_nest(const Facts& facts, Node loop, Node call) {
     double items = cost::trips(facts, loop).value;
@@ -173,6 +202,10 @@ Node network_per_item(const Facts& facts, const ItemLoop& items) {
     const bool makes_input = pass.has(Effect::OneSample) ||
                              ((pass.has({Effect::Decode, Effect::Generate}) || uploads_plain_item(facts, loop)) &&
                               known.kind != LoopKind::Batches && !pads_item(facts, items));
+    // `for chunk in chunks`, where each chunk is one text.
+    const bool is_misnamed = known.kind == LoopKind::Batches && known.evidence == facts::Evidence::Named &&
+                             pass.has(Effect::OneSample) && !pass.has(Effect::Backward) && over.is_sequence() &&
+                             facts.store().item(over).is(ValueKind::String);
     const auto takes_data = [&](Node call) {
         return std::ranges::any_of(call.arguments(), [&](Node argument) {
             return items.passes().varies(argument) && !is_setting(facts, call, facts::passed_value(argument));
@@ -181,13 +214,18 @@ Node network_per_item(const Facts& facts, const ItemLoop& items) {
     const auto is_row = [&](Node call) {
         return std::ranges::any_of(items.accesses(), [&](const Access& row) { return call.contains(row.node); });
     };
-    return first_in(loop, [&](Node call) {
+    const auto is_per_item = [&](Node call) {
         // A loader of pretrained models may place one itself, and `generate` moves its input there.
         if (!runs(facts, call, {Effect::RunsModel, Effect::Inference}) ||
             !facts.effects(call).has({Effect::Launch, Effect::Generate}) || items.passes().varies(call.callee()) ||
             facts::is_seen_to_be_rare(facts, call))
             return false;
-        if (known.kind == LoopKind::Few && !is_long_nest(facts, loop, call)) return false;
+        if (facts.api_name(call).starts_with("gpu_batching.")) return false;
+        if (maps_item(items, call) && known.kind != LoopKind::Batches && is_rollout(facts, loop, call)) return true;
+        // A generation takes seconds, so a few of them are worth a batch.
+        const bool generates = facts.effects(call).has(Effect::Generate) && cost::trips(facts, loop).value > 2;
+        if (known.kind == LoopKind::Few && !is_long_nest(facts, loop, call) && !generates) return false;
+        if (takes_data(call) && (is_misnamed || gives_one_item(facts, loop, call))) return true;
         if (tries_variant(facts, items, call)) return true;
         // An inner loop over batches is batched already.
         const Node nearest = call.enclosing(Kind::Loop);
@@ -197,7 +235,35 @@ Node network_per_item(const Facts& facts, const ItemLoop& items) {
         return (maps_item(items, call) && over_samples) ||
                (takes_data(call) ? makes_input || (is_row(call) && known.kind != LoopKind::Batches)
                                  : draws_sample(facts, loop, call));
-    });
+    };
+    Node costliest;
+    for (const Node call : loop.body().subtree()) {
+        if (call.is(Kind::Call) && is_per_item(call) &&
+            (!costliest || (!costliest.contains(call) &&
+                            cost::work(facts, call).seconds() > 2 * cost::work(facts, costliest).seconds())))
+            costliest = call;
+    }
+    return costliest;
+}
+
+bool gives_one_item(const Facts& facts, Node loop, Node call) {
+    return call.enclosing(Kind::Loop) == loop && facts.loop_kind(loop) == LoopKind::Rounds &&
+           facts.loop(loop).holds_steps && !facts.effects(loop.body()).has({Effect::Backward, Effect::Setup}) &&
+           wraps_item(facts, call);
+}
+
+std::optional<findings::Fix> batch_network_calls(const Facts& facts, Node loop, Node call) {
+    // Handing an item to the batch and back takes as long as a few layers do.
+    constexpr double least_seconds = 2e-4;
+    constexpr double full_batch = 32;
+    if (cost::work(facts, call).seconds() < least_seconds) return std::nullopt;
+    const auto is_short = [&](Node some) { return cost::trips(facts, some).at_most(few_items); };
+    if (const Node inner = call.enclosing(Kind::Loop); inner != loop)
+        return fixers::batch_items(facts, loop, inner, is_short(inner));
+    const Node outer = loop.enclosing(Kind::Loop);
+    const cost::Count trips = cost::trips(facts, loop);
+    const bool needs_more = outer && !(trips.is_known() && trips.value >= full_batch) && fills_a_batch(facts, outer);
+    return needs_more ? fixers::batch_items(facts, outer, loop, is_short(loop)) : fixers::batch_items(facts, loop);
 }
 
 bool holds_item_loop(const Facts& facts, Node loop, Node call) {
@@ -205,7 +271,7 @@ bool holds_item_loop(const Facts& facts, Node loop, Node call) {
     const Node inner = call.enclosing(Kind::Loop);
     const bool generates_inside = inner != loop && loop.body().children().size() > 1 &&
                                   facts.effects(call).has(Effect::Generate) && fills_a_batch(facts, inner);
-    return generates_inside || calls_item_loop(facts, call, 3);
+    return generates_inside || calls_item_loop(facts, call, 3) || fixers::runs_batched(facts, call);
 }
 
 }  // namespace gpucheck::rules

@@ -1,12 +1,20 @@
 #pragma once
 
+#include <optional>
+
 #include "rules/check.h"
 #include "rules/loops/item_loop.h"
 
 namespace gpucheck::rules {
 
-/// The call by which a loop runs a network once for each sample, variant of one input, or random draw.
+/// The costliest call by which a loop runs a network once for each sample, variant of one input, or random draw.
 Node network_per_item(const Facts& facts, const ItemLoop& items);
+
+/// Whether a call leads to a loop over batches, but gives it a list of one item.
+bool gives_one_item(const Facts& facts, Node loop, Node call);
+
+/// The fix for such a loop, which may also take in the loop around it, or one inside it.
+std::optional<findings::Fix> batch_network_calls(const Facts& facts, Node loop, Node call);
 
 /// Whether that call is in, or leads to, a further loop that has enough items of its own. That is the one to change.
 bool holds_item_loop(const Facts& facts, Node loop, Node call);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,7 @@
 #include "rules/loops/batching.h"
 #include "rules/loops/item_loop.h"
 #include "rules/loops/network_loop.h"
+#include "rules/loops/paired_calls.h"
 
 namespace gpucheck::rules {
 namespace {
@@ -89,14 +91,26 @@ Node unknown_stacked(const Facts& facts, const ItemLoop& items) {
     });
 }
 
+/// The rows of a tensor are a batch already, and need no helper.
+std::optional<findings::Fix> best_fix(const Facts& facts, const ItemLoop& items, Node call) {
+    const Node loop = items.passes().loop();
+    std::optional<findings::Fix> plain = fixers::rewrite_loop(facts, loop);
+    if (plain && !plain->edits.empty() && plain->safety != findings::Safety::Assuming && !items.accesses().empty())
+        return plain;
+    std::optional<findings::Fix> batched = batch_network_calls(facts, loop, call);
+    return batched ? batched : plain;
+}
+
 }  // namespace
 
 void check_per_item_dispatch(const Facts& facts, Report& report) {
     report_batches_of_one(facts, report);
+    report_paired_calls(facts, report);
     for (const Node loop : facts.all(Kind::Loop)) {
         const auto items = ItemLoop::of_networks(facts, loop);
         if (!items) continue;
         Node work = network_per_item(facts, *items);
+        const bool runs_network = static_cast<bool>(work);
         if (work ? holds_item_loop(facts, loop, work) : !ItemLoop::may_be_long(facts, loop)) continue;
         if (!work) work = operation_per_row(facts, *items);
         if (!work && facts.loop(loop).evidence != facts::Evidence::Named &&
@@ -118,7 +132,7 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
         if (!certain) draft.lower("what that does cannot be seen");
         if (roles_of_header(loop).has(Role::Time)) draft.lower("its names suggest that it runs over time steps");
         draft.saves(saved_by_batching(facts, loop)).replaces(loop).fix([&] {
-            return fixers::rewrite_loop(facts, loop);
+            return runs_network ? best_fix(facts, *items, work) : fixers::rewrite_loop(facts, loop);
         });
     }
 }

@@ -10,6 +10,7 @@
 #include "analyzer/flow/passes.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
+#include "fixers/batching/batch_items.h"
 #include "fixers/graphs/capture_step.h"
 #include "fixers/graphs/regions.h"
 #include "rules/check.h"
@@ -84,6 +85,7 @@ std::string_view why_left_alone(const Facts& facts, Node step) {
     if (flow::uses_cuda_graphs(facts) || fixers::is_captured(facts, step)) return "it is captured already";
     if (!facts.effects(step.body()).has(Effect::Backward) && flow::program_imports(facts, "gpu_batching"))
         return "its calls of the network are batched as they run";
+    if (fixers::is_run_by_batched(facts, step)) return "its calls of the model are batched with those of other items";
     const flow::Execution run(facts, {step.body()}, flow::Mode::May);
     if (std::ranges::any_of(facts.named(ir::Symbol("compile")), compiles) ||
         (facts::program_spells(facts, "compile") && run.any(runs_compiled)))

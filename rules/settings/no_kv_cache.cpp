@@ -5,6 +5,7 @@
 #include "analyzer/flow/forward.h"
 #include "analyzer/flow/passes.h"
 #include "analyzer/flow/syntax.h"
+#include "fixers/batching/fast_decoding.h"
 #include "fixers/settings/switches.h"
 #include "rules/check.h"
 
@@ -110,16 +111,20 @@ void check_no_kv_cache(const Facts& facts, Report& report) {
         const bool trains = facts.sinks(call).has(Sink::Differentiated) && !facts.always(call, Context::NoGrad);
         const Node prefix = loop && !trains ? refed_prefix(facts, call, loop) : Node();
         if (!prefix) continue;
-        if (passes_cache(facts, call, loop)) {
+        if (passes_cache(facts, call, loop) ||
+            facts.api_name(facts.resolve(call.callee())) == "gpu_batching.fast_decoder") {
             report.skip(call, "the loop hands a cache on");
             continue;
         }
         report
             .add(call, fmt::format("The model is given the whole of {} again for each new token", quote(prefix)),
-                 facts.targets(call).empty() ? "Pass only the new token, with `past_key_values`, or use `generate()`"
-                                             : "Keep each layer's keys and values, and pass only the new token")
+                 facts.targets(call).empty()
+                     ? "Pass only the new token, with `past_key_values`, or use `generate()`"
+                     : "Have each attention layer keep its keys and values, then pass only the new token, "
+                       "at the position after them")
             .saves(saved_by_cache(facts, call, loop))
-            .because_hot();
+            .because_hot()
+            .fix([&] { return fixers::decode_faster(facts, call, loop); });
     }
 }
 

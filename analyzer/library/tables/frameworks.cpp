@@ -79,6 +79,12 @@ std::span<const Api> frameworks_table() {
         {"onnxruntime.InferenceSession", "run_with_iobinding", R::Nothing, {E::Launch, E::RunsModel, E::Wait}},
         {"onnxruntime.InferenceSession", "get_inputs get_outputs get_providers io_binding"},
 
+        // What fixed code imports.
+        {"gpu_batching", "batched", R::Mapped},
+        {"gpu_batching", "fast_decoder", R::First},
+        {"gpu_batching", "together", R::Unknown, {E::Launch, E::RunsModel}},
+        {"gpu_batching", "call_with"},
+
         {"lightning", "LightningModule", R::Module, E::ManagesPrecision, {}, {}, {}, "lightning.LightningModule"},
         {"lightning", "Callback callbacks.Callback", R::Object, {}, {}, {}, {}, "lightning.Callback"},
         {"lightning", "LightningDataModule", R::Object},

@@ -101,7 +101,7 @@ std::span<const Api> python_table() {
         {"glob", "glob", R::Sequence},
         {"argparse", "ArgumentParser", R::Object},
         {"?", "add_argument", R::Nothing, {}, T::Option},
-        {"?", "parse_args", R::Settings},
+        {"?", "parse_args parse_known_args", R::Settings},
         {"logging", "getLogger", R::Object, {}, {}, {}, {}, "logging.Logger"},
         {"logging logging.Logger",
          "info warning error critical exception log",

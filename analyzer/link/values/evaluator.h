@@ -172,6 +172,7 @@ private:
 
     // library_calls.cpp
     Value call_library(const library::Api& row, ir::Symbol name, const Arguments& arguments);
+    Value call_batched(ir::Symbol name, const Arguments& arguments);
     Value result_of(const library::Api& row, ir::Symbol name, const Arguments& arguments);
     Value module_result(const library::Api& row, ir::Symbol name, const Arguments& arguments);
     Value data_result(const library::Api& row, ir::Symbol name, const Arguments& arguments);

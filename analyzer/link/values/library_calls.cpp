@@ -1,6 +1,7 @@
 // Turns a table row into the value and the effects of one call.
 
 #include <algorithm>
+#include <span>
 
 #include "analyzer/facts/entries.h"
 #include "analyzer/flow/buffers.h"
@@ -260,6 +261,24 @@ Value Evaluator::data_result(const Api& row, ir::Symbol name, const Arguments& a
                           {columns.empty() ? Value() : store_.holding(make(ValueKind::Tuple), std::move(columns))});
 }
 
+/// `batched` unpacks an item for a function of several parameters, and gives each result with its item.
+Value Evaluator::call_batched(ir::Symbol name, const Arguments& arguments) {
+    const Value& function = arguments[0];
+    const Value item = element(arguments[1]);
+    Arguments passed{.positional = {{{}, item}}};
+    if (function.is(ValueKind::Function) && function.choices == 0 && !item.is(ValueKind::Unset) &&
+        linked_.index[FunctionRef(function.definition)].parameters.size() > 1) {
+        passed = item.is(ValueKind::Tuple) ? Arguments() : Arguments{.splats = {{}}};
+        for (const Value& part : item.is(ValueKind::Tuple) ? store_.items(item) : std::span<const Value>())
+            passed.positional.push_back({{}, part});
+    }
+    const Value result = call(function, passed, {});
+    current().api = name;
+    current().effects |= Effect::Unknown;
+    const bool gives_futures = arguments.keyword("futures") != nullptr;
+    return store_.list_of(store_.holding(make(ValueKind::Tuple), {item, gives_futures ? Value() : result}));
+}
+
 Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arguments) {
     const Value& first = arguments[0];
     switch (row.result) {
@@ -317,7 +336,11 @@ Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arg
     case Result::Optimizer: return {.kind = ValueKind::Optimizer, .text = name};
     case Result::Object:
         return {.kind = ValueKind::Object, .text = row.type.empty() ? name : ir::Symbol(row.type), .origin = at_};
-    case Result::Settings: return {.kind = ValueKind::Settings, .definition = unit_.id.index};
+    case Result::Settings: {
+        const Value settings{.kind = ValueKind::Settings, .definition = unit_.id.index};
+        return name.str().ends_with("known_args") ? store_.holding(make(ValueKind::Tuple), {settings, Value()})
+                                                  : settings;
+    }
     case Result::Loaded: {
         const Value* const place = arguments.either(1, "map_location");
         return place != nullptr && place->places.has(Place::Device) ? make(ValueKind::Unknown, Place::Device) : Value();
@@ -325,6 +348,7 @@ Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arg
     case Result::Mapped:
     case Result::Applied: {
         const bool maps = row.result == Result::Mapped;
+        if (row.owners == "gpu_batching") return call_batched(name, arguments);
         // An executor's method has its receiver, and perhaps more, before the function.
         const auto is_function = [](const Argument& given) { return given.value.is(ValueKind::Function); };
         const auto function = row.owners == "Executor" ? std::ranges::find_if(arguments.positional, is_function)

@@ -71,7 +71,9 @@ Value Evaluator::scalar_operation(Op op, const Value& left, const Value& right) 
         result.dtype = DType::Float64;
     if (!integers && left.has(Trait::Constant) && right.has(Trait::Constant))
         result.traits |= (both & Traits(Trait::Configurable)) | Trait::Constant;
-    if (op == Op::FloorDivide && right.integer().value_or(INT32_MAX) > 4) result.traits |= Trait::Chunked;
+    // A count that is written out, and divided by a number that the program works out, is only scaled.
+    const bool is_scaled = left.has(Trait::Constant) && integers && !right.has({Trait::Constant, Trait::Configurable});
+    if (op == Op::FloorDivide && !is_scaled && right.integer().value_or(INT32_MAX) > 4) result.traits |= Trait::Chunked;
     if (op != Op::Add && op != Op::Subtract) return result;
     result.rank = left.rank;
     return store_.holding(result, {store_.items(left).begin(), store_.items(left).end()});

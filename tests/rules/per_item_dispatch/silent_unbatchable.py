@@ -122,6 +122,6 @@ def jobs(model, paths):
             print("skipped", path)
 
 
-def several_answers(model, prompts, count):
+def several_scores(model, prompts, count):
     for prompt in prompts:
-        model.generate([prompt] * count, max_new_tokens=8)
+        model([prompt] * count)

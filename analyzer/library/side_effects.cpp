@@ -1,0 +1,65 @@
+#include "analyzer/library/side_effects.h"
+
+#include <algorithm>
+
+#include "analyzer/library/words.h"
+
+namespace gpucheck::library {
+namespace {
+
+constexpr std::string_view computing_packages =
+    "torch torchvision torchaudio numpy scipy einops PIL cv2 skimage librosa math statistics random re string textwrap "
+    "unicodedata difflib itertools functools operator collections heapq.nlargest heapq.nsmallest copy io ast base64 "
+    "hashlib typing dataclasses types fractions decimal os.path os.listdir os.walk glob pathlib json.load json.loads "
+    "json.dumps csv.reader csv.DictReader soundfile.read pandas sklearn.metrics sklearn.preprocessing.normalize nltk "
+    "tqdm.tqdm tqdm.auto tqdm.trange gc contextlib.nullcontext transformers.GenerationConfig "
+    "sentence_transformers.util gpu_batching";
+constexpr std::string_view computing_builtins =
+    "abs all any bool bytes callable chr complex dict divmod enumerate filter float format frozenset getattr hasattr "
+    "hash int isinstance iter len list map max min ord pow range repr reversed round set slice sorted str sum tuple "
+    "type zip";
+
+std::string_view last_part(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+}  // namespace
+
+bool only_computes(std::string_view function) {
+    const auto holds_it = [&](std::string_view package) {
+        return function.starts_with(package) && (function.size() == package.size() || function[package.size()] == '.');
+    };
+    const std::string_view last = last_part(function);
+    if (last.starts_with("save") || last.starts_with("write") || function.starts_with("torch.distributed.") ||
+        (last.starts_with("set_") && last != "set_grad_enabled") || lists("imwrite imshow waitKey sdpa_kernel", last))
+        return false;
+    return lists(computing_builtins, function) || last.ends_with("Error") || last == "Exception" ||
+           std::ranges::any_of(split_words(computing_packages), holds_it);
+}
+
+bool only_reads(std::string_view method) {
+    return method.starts_with("is") ||
+           lists(
+               "format join split rsplit splitlines strip lstrip rstrip lower upper title capitalize casefold replace "
+               "startswith endswith find rfind index count partition rpartition removeprefix removesuffix ljust rjust "
+               "center zfill translate encode decode get keys values items copy most_common union intersection "
+               "difference search match fullmatch findall finditer sub group groups convert resize crop rotate "
+               "transpose exists read_text read_bytes with_suffix relative_to resolve glob rglob iterdir tokenize "
+               "batch_decode encode_plus batch_encode_plus apply_chat_template convert_tokens_to_ids "
+               "convert_ids_to_tokens convert_tokens_to_string compute_transition_scores post_process_object_detection "
+               "post_process_semantic_segmentation similarity parameters to cpu cuda eval tolist astype numpy "
+               "iterrows itertuples head select to_dict",
+               method);
+}
+
+bool draws_on_argument(std::string_view function) {
+    return lists("rectangle putText circle line polylines fillPoly drawContours Draw", last_part(function));
+}
+
+bool ties_calls_to_order(std::string_view name) {
+    return name.starts_with("register_") || name.find("adapter") != std::string_view::npos ||
+           lists(
+               "seed manual_seed manual_seed_all set_seed seed_everything set_rng_state load_state_dict input "
+               "max_memory_allocated memory_allocated reset_peak_memory_stats super locals globals exec",
+               name);
+}
+
+}  // namespace gpucheck::library

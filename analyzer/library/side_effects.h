@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+// Which outside calls may run in another order without anyone noticing.
+namespace gpucheck::library {
+
+/// Whether a function, by its dotted name, changes nothing but the random stream and what it is told to write into.
+bool only_computes(std::string_view function);
+
+/// Whether a method of that name leaves its receiver as it was: a string, a container, an image, a path, a tokenizer.
+bool only_reads(std::string_view method);
+
+/// Whether a function or method of that name draws on its first argument.
+bool draws_on_argument(std::string_view function);
+
+/// Whether a function or method of that name changes what later calls of a model give, or measures a single call.
+bool ties_calls_to_order(std::string_view name);
+
+}  // namespace gpucheck::library

@@ -1,0 +1,349 @@
+#include "fixers/batching/conduct.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include "analyzer/facts/arguments.h"
+#include "analyzer/facts/roles.h"
+#include "analyzer/flow/backward.h"
+#include "analyzer/flow/calls.h"
+#include "analyzer/flow/operations.h"
+#include "analyzer/flow/program.h"
+#include "analyzer/flow/syntax.h"
+#include "analyzer/library/side_effects.h"
+#include "analyzer/library/words.h"
+#include "analyzer/models/lineage.h"
+#include "fixers/batching/ownership.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using facts::Effect;
+using facts::Facts;
+using facts::Site;
+using facts::ValueKind;
+using ir::Kind;
+using ir::Node;
+using ir::Op;
+
+/// The methods of a model that `gpu_batching` stands in for, or that lead to one of those.
+constexpr std::string_view batched_methods =
+    "generate encode encode_query encode_document predict rank encode_image encode_text get_image_features "
+    "get_text_features";
+
+/// The names of the variables and attributes that hold an object on its way to an expression.
+void add_holders(const Facts& facts, Node expression, Names& names) {
+    for (const Site& variable : flow::origins_of(facts, expression, flow::Mode::May).variables)
+        names.emplace(variable.node.name().str());
+}
+
+/// The dotted name of a function that is not the project's, or nothing for a method of an object.
+std::string outside_name(const Facts& facts, Node callee) {
+    const facts::Value& start = facts.value(callee.is(Kind::Member) ? callee.object() : callee);
+    if (!start.is(ValueKind::Api)) return {};
+    return callee.is(Kind::Member) ? fmt::format("{}.{}", start.text.str(), callee.name().str())
+                                   : std::string(start.text.str());
+}
+
+bool is_text(Node node) { return node.is(Kind::Format) || node.is(Kind::Literal, Op::String); }
+
+/// Whether `gpu_batching` can batch a call of a model.
+bool is_batchable(const Facts& facts, Node call) {
+    if (facts.api_name(call).starts_with("Pipeline.")) {
+        const models::Lineage lineage = models::lineage_of_call(facts, call);
+        return !lineage.makers.empty() && std::ranges::all_of(lineage.makers, [](const Site& maker) {
+            const std::string_view name = maker.facts->api_name(maker.node);
+            return name.starts_with("transformers.") || name.starts_with("sentence_transformers.");
+        });
+    }
+    const auto has_tensors = [&](Node argument) {
+        const facts::Value& given = facts.value(facts::passed_value(argument));
+        return argument.is(Kind::Splat) || given.is_tensor() || facts.store().holds_device_data(given);
+    };
+    const bool keeps_history = !facts.does(call, Effect::Generate) && !facts.sometimes(call, facts::Context::NoGrad) &&
+                               facts.value(call).has(facts::Trait::Grad);
+    return !keeps_history && !facts.api_name(call).starts_with("onnxruntime") &&
+           std::ranges::any_of(call.arguments(), has_tensors);
+}
+
+class Survey {
+public:
+    Conduct take() { return std::move(found_); }
+
+    void walk(const Frame& frame, Node code) {
+        constexpr std::size_t most_nodes = 30000;
+        visited_ += code.subtree().size();
+        found_.acts = found_.acts || visited_ > most_nodes;
+        for (const Node node : visited_ > most_nodes ? ir::Nodes() : code.subtree()) {
+            note_reads(frame, node);
+            note_statement(frame, node);
+            const bool is_tool = node.is(Kind::Call) && frame.facts->api_name(node).starts_with("gpu_batching.");
+            const flow::Callees callees = flow::callees_of(*frame.facts, node, flow::Mode::May);
+            for (const facts::Definition& callee : callees.functions) enter(frame.entering(node, callee));
+            if (node.is(Kind::Call)) note_call(frame, node, is_tool || !callees.functions.empty());
+            if (!node.is(Kind::Call) || !flow::calls_module(*frame.facts, node)) note_changes(frame, node);
+        }
+    }
+
+private:
+    void enter(const Frame& frame) {
+        if (std::ranges::find(entered_, frame) != entered_.end()) return;
+        entered_.push_back(frame);
+        const auto is_plain = [&](Node decorator) {
+            return frame.facts->effects(decorator).has({Effect::NoGrad, Effect::Autocast}) ||
+                   frame.facts->is(decorator, facts::Tag::Cached) ||
+                   library::lists("staticmethod classmethod property abstractmethod no_grad inference_mode",
+                                  (decorator.is(Kind::Call) ? decorator.callee() : decorator).name().str());
+        };
+        found_.acts = found_.acts || !std::ranges::all_of(frame.scope.parent().decorators(), is_plain);
+        walk(frame, frame.scope);
+    }
+
+    void note_reads(const Frame& frame, Node node) {
+        const Facts& facts = *frame.facts;
+        if (!node.is(Kind::Name) && !node.is(Kind::Member)) return;
+        const std::string_view name = node.name().str();
+        if (node.is(Kind::Member) && library::lists("past_key_values cache_params", name)) found_.reads_cache = true;
+        if (name == "cache" && facts.value(node.object()).has(facts::Trait::Computed)) found_.reads_cache = true;
+        found_.needs_order = found_.needs_order || name == "stdin";
+        const std::vector<Node> definitions = facts.definitions(node);
+        const bool is_top = frame.loop.contains(node);
+        const auto is_inside = [&](Node definition) { return frame.loop.contains(definition); };
+        if (!definitions.empty() && (!is_top || std::ranges::all_of(definitions, is_inside))) return;
+        if (node.is(Kind::Name) && !is_top) found_.globals.emplace(name);
+        if (found_.reads.emplace(name).second && facts.value(node).is_container())
+            add_holders(facts, node, found_.reads);
+    }
+
+    void note_statement(const Frame& frame, Node node) {
+        const bool is_top = frame.loop.contains(node) && node.function_or_root() == frame.loop.function_or_root();
+        const bool yields =
+            node.is(Kind::Yield) && node.function_or_root().contains(node.enclosing(Kind::Comprehension));
+        if (node.is(Kind::Opaque) || (flow::suspends(node) && !yields && (is_top || !node.is(Kind::Yield))))
+            found_.needs_order = true;
+        for (const Node name : node.is(Kind::Global) ? node.children() : ir::Nodes()) {
+            const auto sets_it = [&](Node other) { return other.name() == name.name() && flow::binder_of(other); };
+            if (std::ranges::any_of(frame.scope.subtree(), sets_it)) found_.writes.emplace(name.name().str());
+        }
+        // A manager of the project, or of a model, holds its setting while other items run.
+        const Node manager = node.is(Kind::Scope) ? node.child(0) : Node();
+        if (manager && (!manager.is(Kind::Call) || !frame.facts->targets(manager).empty())) found_.acts = true;
+    }
+
+    void note_changes(const Frame& frame, Node node) {
+        // Every item gives a tokenizer the same pad token.
+        if (node.is(Kind::Member) && library::lists("pad_token pad_token_id", node.name().str())) return;
+        if (node.is(Kind::Member) && (flow::binder_of(node) || node.parent().is(Kind::Delete)))
+            return note_write(frame, node);
+        if (flow::is_updated(node) && node.is(Kind::Name) && is_text(node.parent().value())) return;
+        if (flow::is_method(node, "resize") || frame.facts->api_name(node) == "next") return;
+        for (const Node changed : flow::changed_by(*frame.facts, node)) note_write(frame, changed);
+    }
+
+    void note_write(const Frame& frame, Node changed) {
+        if (frame.owns(changed)) {
+            found_.changes_own = found_.changes_own || frame.loop.contains(changed) || !frame.is_network;
+            return;
+        }
+        while (changed.is(Kind::Index) || changed.is(Kind::Call))
+            changed = changed.is(Kind::Call) ? changed.callee().object() : changed.object();
+        found_.writes.emplace(changed.name().str());
+        add_holders(*frame.facts, changed, found_.writes);
+        // A library reads the attributes of its own objects out of sight.
+        if (changed.is(Kind::Member) && !frame.facts->value(changed.object()).instance_of())
+            note_write(frame, changed.object());
+    }
+
+    void note_model(const Frame& frame, Node call, Node model) {
+        const std::string path =
+            frame.path_of(model, frame.is_optional || facts::is_optional(*frame.facts, call, frame.scope));
+        if (!path.empty() && std::ranges::count(found_.models, path) == 0) found_.models.push_back(path);
+    }
+
+    /// Whether the call runs a model.
+    bool note_model_call(const Frame& frame, Node call, bool is_followed) {
+        const Facts& facts = *frame.facts;
+        const std::string_view name = facts.api_name(call);
+        if (name == "gpu_batching.together") note_model(frame, call, call.positional(0));
+        for (const Node model : name == "gpu_batching.batched" ? call.children(3) : ir::Nodes())
+            note_model(frame, call, model);
+        if (name.starts_with("gpu_batching.") || !flow::calls_module(facts, call)) return false;
+        // A network's own layers may be any of the project's modules.
+        if (frame.is_network && !is_followed && facts.api(call) == nullptr) enter_all_modules(frame);
+        if (frame.is_network || (is_followed && !facts.value(call.callee()).is(ValueKind::Module))) return true;
+        const bool is_method = flow::is_method(call, batched_methods) && !is_followed;
+        if (is_batchable(facts, call)) note_model(frame, call, is_method ? call.callee().object() : call.callee());
+        found_.acts = found_.acts || call.keyword("streamer");
+        return true;
+    }
+
+    void enter_all_modules(const Frame& frame) {
+        if (std::exchange(has_entered_all_, true)) return;
+        const auto modules = flow::functions_named(*frame.facts, "forward");
+        found_.acts = found_.acts || !modules;
+        for (const facts::Definition& module : modules.value_or(std::vector<facts::Definition>())) {
+            Frame inner{.facts = module.facts, .scope = module.function.body(), .loop = frame.loop, .is_network = true};
+            const ir::Nodes parameters = module.function.parameters();
+            for (std::size_t at = 1; at < parameters.size(); ++at) inner.passed.push_back({parameters[at], true, {}});
+            enter(inner);
+        }
+    }
+
+    void note_call(const Frame& frame, Node call, bool is_followed) {
+        const Facts& facts = *frame.facts;
+        const facts::Effects own = facts.own_effects(call);
+        const std::string_view called = call.callee().name().str();
+        const bool is_own_super = called == "super" && !frame.loop.contains(call);
+        found_.needs_order =
+            found_.needs_order ||
+            own.has({Effect::Step, Effect::Backward, Effect::TrainMode, Effect::Streams, Effect::Exit}) ||
+            (!is_followed && !is_own_super && library::ties_calls_to_order(called));
+        // A branch on a whole batch's values would decide for every item.
+        found_.acts = found_.acts || (frame.is_network && own.has(Effect::ReadBack)) || own.has(Effect::Setup);
+        found_.reads_clock = found_.reads_clock || own.has({Effect::Clock, Effect::RecordEvent});
+        found_.draws = found_.draws || own.has(Effect::Random);
+        if (note_model_call(frame, call, is_followed) || is_followed || is_own_super) return;
+        if (facts.value(call.callee()).is(ValueKind::Class) || own.has(Effect::Clock)) return;
+        const Node owner = call.callee().object();
+        if (const std::string name = outside_name(facts, call.callee()); !name.empty()) {
+            note_function(frame, call, name);
+        } else if (facts.api_name(call).ends_with(".__call__") || call.keyword("return_tensors")) {
+            found_.acts = found_.acts || !own.has(Effect::Decode);
+        } else if (owner && (facts.api(call) != nullptr || !frame.is_network)) {
+            note_method(frame, call);
+        } else if (frame.is_network) {
+            enter_all_modules(frame);
+        } else {
+            note_unknown(frame, call);
+        }
+    }
+
+    void note_function(const Frame& frame, Node call, std::string_view name) {
+        const Facts& facts = *frame.facts;
+        const Node mode = call.argument(1, "mode");
+        if (name == "print" && !call.keyword("file")) {
+            found_.prints = true;
+        } else if (library::draws_on_argument(name) || name == "next") {
+            if (!call.positional(0).is(Kind::Call) && !call.positional(0).is(Kind::Comprehension))
+                note_write(frame, call.positional(0));
+        } else if (name == "open") {
+            found_.acts = found_.acts || (mode && !library::lists("r rb rt", mode.name().str()));
+        } else if (facts.does(call, Effect::Output) && !library::only_computes(name)) {
+            found_.acts = true;
+        } else if (!library::only_computes(name)) {
+            note_unknown(frame, call);
+        }
+        // What a library is handed to call, such as a key or a mapped function, runs here too.
+        for (const Node argument : call.arguments()) {
+            const Node given = facts::passed_value(argument);
+            for (const facts::FunctionRef function : facts.functions(facts.value(given))) {
+                const facts::Definition callee = facts.definition(function);
+                if (callee && !given.is(Kind::Function))
+                    enter({.facts = callee.facts, .scope = callee.function.body(), .loop = frame.loop});
+            }
+        }
+    }
+
+    void note_method(const Frame& frame, Node call) {
+        const Facts& facts = *frame.facts;
+        const Node owner = call.callee().object();
+        const ir::Symbol name = call.callee().name();
+        if (facts.does(call, Effect::Output) || library::lists("mkdir unlink rename write_text show", name.str())) {
+            found_.acts = true;
+            return;
+        }
+        const bool is_of_tensors =
+            facts.value(owner).is_numeric_array() || library::is_listed(library::qualify(ir::Symbol("Tensor"), name));
+        if (is_of_tensors || library::only_reads(name.str()) || facts.value(owner).is(ValueKind::String)) return;
+        if (!frame.owns(owner) && facts::roles_in(call.callee()).has(facts::Role::Preprocess)) {
+            found_.guess = call.callee().text();
+            return;
+        }
+        note_write(frame, owner);
+    }
+
+    void note_unknown(const Frame& frame, Node call) {
+        if (facts::roles_in(call.callee()).has(facts::Role::Preprocess)) {
+            found_.guess = call.callee().text();
+            return;
+        }
+        found_.acts = true;
+        for (const Node argument : call.arguments()) {
+            const Node given = facts::passed_value(argument);
+            const ValueKind kind = frame.facts->value(given).kind;
+            if (kind == ValueKind::Unknown || kind > ValueKind::Slice) note_write(frame, given);
+        }
+    }
+
+    Conduct found_;
+    std::vector<Frame> entered_;
+    std::size_t visited_ = 0;
+    bool has_entered_all_ = false;
+};
+
+}  // namespace
+
+bool overlap(const Names& first, const Names& second) {
+    return std::ranges::any_of(first, [&](const std::string& name) { return second.contains(name); });
+}
+
+Conduct& Conduct::operator+=(const Conduct& other) {
+    reads.insert(other.reads.begin(), other.reads.end());
+    writes.insert(other.writes.begin(), other.writes.end());
+    globals.insert(other.globals.begin(), other.globals.end());
+    for (const std::string& model : other.models) {
+        if (std::ranges::count(models, model) == 0) models.push_back(model);
+    }
+    if (guess.empty()) guess = other.guess;
+    for (bool Conduct::* const flag : {&Conduct::changes_own, &Conduct::prints, &Conduct::acts, &Conduct::draws,
+                                       &Conduct::reads_clock, &Conduct::needs_order, &Conduct::reads_cache})
+        this->*flag = this->*flag || other.*flag;
+    return *this;
+}
+
+Conduct conduct_of(const Facts& facts, Node code, Node loop, bool owns_item) {
+    Survey survey;
+    survey.walk({.facts = &facts, .scope = loop.body(), .loop = loop, .owns_item = owns_item}, code);
+    return survey.take();
+}
+
+Conduct conduct_of_iterating(const Facts& facts, Node iterable, Node loop) {
+    Conduct found;
+    const auto add = [&](const Facts& home, Node code) {
+        Conduct part = conduct_of(home, code, loop);
+        // What makes a whole list has run before the first item is taken.
+        const bool is_lazy =
+            code.is(Kind::Comprehension, Op::Generator) ||
+            std::ranges::any_of(flow::callees_of(home, code, flow::Mode::May).functions,
+                                [](const facts::Definition& callee) {
+                                    return std::ranges::any_of(callee.function.subtree(), flow::suspends);
+                                });
+        if (!is_lazy) return;
+        part.acts = part.acts || part.prints;
+        part.models.clear();
+        found += part;
+    };
+    for (const Node node : iterable.subtree()) {
+        add(facts, node);
+        if (!node.is(Kind::Name) && !node.is(Kind::Member)) continue;
+        found.reads.emplace(node.name().str());
+        found.needs_order = found.needs_order || node.name() == "stdin" || node.name() == "input";
+        for (const Site& root : flow::origins_of(facts, node, flow::Mode::May).roots) add(*root.facts, root.node);
+        const Node given = facts.resolve(node);
+        if (given != node) add(facts, given);
+    }
+    return found;
+}
+
+void runs_ahead(Rewrite& rewrite, const Conduct& ahead, const Conduct& behind) {
+    rewrite.refuse_if(!ahead.may_run_ahead() || behind.needs_order || overlap(ahead.reads, behind.writes))
+        .refuse_if(ahead.models.empty() || ahead.reads_cache || behind.reads_cache)
+        .assume_unless(ahead.guess.empty(), fmt::format("`{}` keeps nothing from one call to the next", ahead.guess))
+        .approximate("batches round differently and draw random numbers in another order");
+}
+
+}  // namespace gpucheck::fixers

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analyzer/facts/facts.h"
+#include "fixers/safety/rewrite.h"
+
+namespace gpucheck::fixers {
+
+using Names = std::set<std::string, std::less<>>;
+
+bool overlap(const Names& first, const Names& second);
+
+/// What a part of a loop's iteration does, with all that it calls, to whatever outlives the iteration. Variables and
+/// attributes are known by their names.
+struct Conduct {
+    Names reads;
+    Names writes;
+    Names globals;                    ///< The variables that the called functions read from outside themselves.
+    std::vector<std::string> models;  ///< Those whose calls can be batched, as the code before the loop names them.
+    std::string guess;                ///< A callable that is taken to keep no state because of its name.
+    bool changes_own = false;         ///< It changes an object that the iteration has made.
+    bool prints = false;
+    bool acts = false;  ///< It has some other effect outside the program, or one that cannot be seen.
+    bool draws = false;
+    bool reads_clock = false;
+    bool needs_order = false;  ///< It trains, seeds, hooks or suspends, so no model call may pass it.
+    bool reads_cache = false;  ///< It takes the key-value cache from a model's output.
+
+    /// Whether it may run ahead of earlier iterations, if those write nothing that it reads.
+    bool may_run_ahead() const { return writes.empty() && !acts && !reads_clock && !needs_order; }
+    Conduct& operator+=(const Conduct& other);
+};
+
+/// Of some code in a loop. With `owns_item`, changing the loop's item does not count as a write.
+Conduct conduct_of(const facts::Facts& facts, ir::Node code, ir::Node loop, bool owns_item = false);
+
+/// Of taking the items of an iterable, which may be a generator of the project.
+Conduct conduct_of_iterating(const facts::Facts& facts, ir::Node iterable, ir::Node loop);
+
+/// The move of all batching: `ahead` runs for later items before `behind` has run for earlier ones.
+void runs_ahead(Rewrite& rewrite, const Conduct& ahead, const Conduct& behind);
+
+}  // namespace gpucheck::fixers

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analyzer/facts/facts.h"
+
+namespace gpucheck::fixers {
+
+/// What one iteration of a loop passes for a parameter.
+struct Passed {
+    ir::Node parameter;
+    bool is_own = false;
+    std::string path;  ///< Empty if the code before the loop cannot name it.
+
+    friend bool operator==(const Passed&, const Passed&) = default;
+};
+
+/// A loop's body, or a call of a function that the body leads to.
+struct Frame {
+    const facts::Facts* facts = nullptr;
+    ir::Node scope;
+    ir::Node loop;
+    std::vector<Passed> passed;
+    bool owns_item = false;
+    bool is_optional = false;  ///< A branch on the way may skip it.
+    bool is_network = false;   ///< It runs inside a call of a module.
+
+    friend bool operator==(const Frame&, const Frame&) = default;
+
+    /// The frame of a function that a node of this one calls.
+    Frame entering(ir::Node call, const facts::Definition& callee) const;
+    /// Whether an expression gives an object that this iteration has made, or a part of one.
+    bool owns(ir::Node expression, unsigned depth = 12) const;
+    /// How the code before the loop names the object that an expression gives. Empty if it cannot. What a branch may
+    /// skip must be seen to exist.
+    std::string path_of(ir::Node expression, bool may_be_skipped, unsigned depth = 8) const;
+};
+
+}  // namespace gpucheck::fixers

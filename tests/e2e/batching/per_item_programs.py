@@ -1,0 +1,299 @@
+"""Scripts that run a model once for each item. Each follows `PRELUDE`, and prints what it finds."""
+
+PRELUDE = """
+import contextlib
+import json
+import time
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from tokenizers import Tokenizer, models, pre_tokenizers
+from torch import nn
+from torchvision import transforms
+from transformers import BertConfig, BertModel, LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast, pipeline
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+torch.manual_seed(0)
+backend = Tokenizer(models.WordLevel({f"w{i}": i for i in range(40)}, unk_token="w1"))
+backend.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+tokenizer = PreTrainedTokenizerFast(
+    tokenizer_object=backend, eos_token="w2", model_input_names=["input_ids", "attention_mask"]
+)
+SIZES = dict(vocab_size=40, hidden_size=32, num_hidden_layers=2, num_attention_heads=4, intermediate_size=48)
+model = LlamaForCausalLM(LlamaConfig(**SIZES, initializer_range=0.3, eos_token_id=2)).to(device).eval()
+texts = [" ".join(f"w{3 + (i * j + i) % 37}" for j in range(2 + i * 5 % 11)) for i in range(1, 13)]
+
+
+@torch.no_grad()
+def ask(text, tokens=5):
+    inputs = tokenizer(text, return_tensors="pt").to(device)
+    output = model.generate(**inputs, max_new_tokens=tokens, do_sample=False)
+    return tokenizer.decode(output[0, inputs["input_ids"].shape[1] :])
+
+
+@torch.no_grad()
+def score(text):
+    ids = tokenizer(text, return_tensors="pt").input_ids.to(device)
+    return round(model(ids, labels=ids).loss.item(), 2)
+"""
+
+BATCHED = {
+    "helper": """
+for number, text in enumerate(texts, 1):
+    print(f"question {number}")
+    answer = ask(text)
+    print(answer)
+""",
+    "inside_a_statement": """
+answers, total = {}, 0
+for text in texts:
+    answers[text] = ask(text)
+    total += score(text)
+print(answers, round(total))
+""",
+    "comprehensions": """
+print([ask(text).upper() for text in texts])
+print({text: score(text) for text in texts if "w9" not in text})
+print(round(sum(score(text + " " + end) for text in texts for end in ("w3", "w4"))))
+""",
+    "inline_with_no_grad": """
+def perplexity(documents):
+    total, count = 0.0, 0
+    for document in documents:
+        # One row of tokens.
+        ids = tokenizer(document, return_tensors="pt").input_ids.to(device)
+        with torch.no_grad():
+            logits = model(ids).logits
+            total += F.cross_entropy(logits[0, :-1], ids[0, 1:], reduction="sum").item()
+        count += ids.shape[1] - 1
+    return total / count
+
+
+print(f"{perplexity(texts):.3f}")
+""",
+    "guards": """
+results = []
+for index, (name, text) in enumerate(zip("abcdefghijkl", texts)):
+    if index == 10:
+        break
+    if len(text) < 12:
+        print("short:", name)
+        continue
+    results.append((name, ask(text)))
+print(results)
+""",
+    "errors_by_item": """
+rows, answers = [{"text": text} if at % 5 else {} for at, text in enumerate(texts)], []
+for row in rows:
+    size = len(row) + 3
+    try:
+        answer = ask(row["text"], size)
+        answers.append(answer)
+    except KeyError as error:
+        print("no", error, size)
+print(answers)
+""",
+    "choices": """
+questions = [{"text": text, "choices": texts[at : at + 3]} for at, text in enumerate(texts)]
+for question in questions:
+    scores = []
+    for choice in question["choices"]:
+        scores.append(score(question["text"] + " " + choice))
+    question["best"] = scores.index(min(scores))
+print(json.dumps(questions))
+""",
+    "retriever": """
+class Retriever:
+    def __init__(self):
+        self.encoder = BertModel(BertConfig(**SIZES)).to(device).eval()
+
+    def embed(self, batch, size=4):
+        parts = []
+        for start in range(0, len(batch), size):
+            inputs = tokenizer(batch[start : start + size], return_tensors="pt").to(device)
+            with torch.no_grad():
+                parts.append(self.encoder(**inputs).last_hidden_state.mean(1))
+        return torch.cat(parts)
+
+    def search(self, query):
+        return self.embed([query])[0].topk(3).indices.tolist()
+
+
+retriever = Retriever()
+for text in texts:
+    print(retriever.search(text))
+""",
+    "pipeline": """
+writer = pipeline("text-generation", model=model, tokenizer=tokenizer, device=device)
+for text in texts:
+    print(writer(text, max_new_tokens=3, do_sample=False)[0]["generated_text"])
+""",
+    "images": """
+network = nn.Sequential(*(nn.Conv2d(3, 3, 3) for _ in range(12)), nn.Flatten(), nn.Linear(192, 9)).to(device).eval()
+prepare = transforms.Compose([transforms.Resize((32, 32)), transforms.ToTensor()])
+
+
+def frames():
+    for shade in range(20):
+        yield Image.new("RGB", (40 + shade, 40), (shade, 9 * shade, 200))
+
+
+with torch.inference_mode():
+    for frame in frames():
+        probabilities = network(prepare(frame).unsqueeze(0).to(device)).softmax(1)
+        print(f"{probabilities.max().item():.3f}")
+""",
+    "decoding_by_hand": """
+@torch.no_grad()
+def complete(text):
+    ids = tokenizer(text, return_tensors="pt").input_ids.to(device)
+    for _ in range(12):
+        logits = model(ids).logits[:, -1, :]
+        ids = torch.cat([ids, logits.argmax(-1, keepdim=True)], dim=1)
+        if ids[0, -1].item() == 2:
+            break
+    return tokenizer.decode(ids[0])
+
+
+for text in texts:
+    print(complete(text))
+""",
+    "guidance": """
+class Denoiser(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.label = nn.Embedding(5, 8)
+        self.layers = nn.ModuleList(nn.Linear(8, 8) for _ in range(30))
+
+    def forward(self, x, labels):
+        x = x + self.label(labels)
+        for layer in self.layers:
+            x = x + layer(x).tanh() / 9
+        return x
+
+
+@torch.no_grad()
+def sample(network, label):
+    x = torch.randn(2, 8, device=device)
+    labels, blank = torch.full((2,), label, device=device), torch.full((2,), 4, device=device)
+    for _ in range(20):
+        guided = network(x, labels)
+        plain = network(x, blank)
+        x = x - (plain + 2 * (guided - plain)) / 20
+    return x.mean().item()
+
+
+denoiser = Denoiser().to(device).eval()
+for label in range(4):
+    print(f"{sample(denoiser, label):.3f}")
+""",
+}
+
+# Batching any of these would change what it prints.
+LEFT_ALONE = {
+    "conversation": """
+history = []
+for text in texts:
+    history.append(ask(" ".join(history[-1:]) + " " + text))
+""",
+    "state_in_a_helper": """
+class Chat:
+    def __init__(self):
+        self.turns = ["w3"]
+
+    def reply(self, text):
+        answer = ask(self.turns[-1] + " " + text)
+        self.turns.append(answer)
+        return answer
+
+
+chat = Chat()
+for text in texts:
+    print(chat.reply(text))
+""",
+    "state_under_another_name": """
+notes = ["w3"]
+log = notes
+
+
+def reply(text):
+    return ask(notes[-1] + " " + text)
+
+
+for text in texts:
+    answer = reply(text)
+    log.append(answer)
+""",
+    "global_set_by_the_loop": """
+def reply(text):
+    return ask(text, limit)
+
+
+for text in texts:
+    limit = len(text) % 5 + 1
+    print(reply(text))
+""",
+    "left_from_an_earlier_item": """
+for text in texts:
+    if len(text) > 3:
+        prompt = text
+    print(ask(prompt))
+""",
+    "timed": """
+for text in texts:
+    start = time.perf_counter()
+    answer = ask(text)
+    print(answer, time.perf_counter() - start)
+""",
+    "seeded": """
+for seed, text in enumerate(texts):
+    torch.manual_seed(seed)
+    print(ask(text))
+""",
+    "stops_at_a_hit": """
+for text in texts:
+    if "w7" in ask(text):
+        break
+""",
+    "changes_the_model": """
+for text in texts:
+    print(ask(text))
+    model.generation_config.repetition_penalty = 1 + len(text) / 50
+""",
+    "growing_list": """
+for text in texts:
+    answer = ask(text)
+    if len(texts) < 20:
+        texts.append(answer)
+""",
+    "own_context": """
+@contextlib.contextmanager
+def steered(text):
+    hook = model.lm_head.register_forward_hook(lambda *args: args[2] * len(text))
+    yield
+    hook.remove()
+
+
+for text in texts:
+    with steered(text):
+        print(ask(text))
+""",
+    "writes_in_a_helper": """
+def save(text):
+    with open("answers.txt", "a") as file:
+        file.write(ask(text))
+
+
+for text in texts:
+    save(text)
+""",
+    "reads_every_position": """
+ids = tokenizer(texts[0], return_tensors="pt").input_ids.to(device)
+with torch.no_grad():
+    for _ in range(100):
+        logits = model(ids).logits
+        ids = torch.cat([ids, logits[:, -1].argmax(-1, keepdim=True)], dim=1)
+print(logits.mean())
+""",
+}
