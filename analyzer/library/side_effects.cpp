@@ -13,7 +13,7 @@ constexpr std::string_view computing_packages =
     "hashlib typing dataclasses types fractions decimal os.path os.listdir os.walk glob pathlib json.load json.loads "
     "json.dumps csv.reader csv.DictReader soundfile.read pandas sklearn.metrics sklearn.preprocessing.normalize nltk "
     "tqdm.tqdm tqdm.auto tqdm.trange gc contextlib.nullcontext transformers.GenerationConfig "
-    "sentence_transformers.util gpu_batching";
+    "sentence_transformers.util gpu_batching gpu_layers";
 constexpr std::string_view computing_builtins =
     "abs all any bool bytes callable chr complex dict divmod enumerate filter float format frozenset getattr hasattr "
     "hash int isinstance iter len list map max min ord pow range repr reversed round set slice sorted str sum tuple "
