@@ -114,6 +114,41 @@ void combines_on_device(Rewrite& rewrite, const std::vector<Node>& tensors, Node
     }
 }
 
+void reads_at_once(Rewrite& rewrite, const std::vector<Node>& tensors, Node first, Node last) {
+    const Facts& facts = rewrite.facts();
+    std::vector<Node> statements;
+    for (const Node statement : first.parent().children()) {
+        if (!statement.precedes(first) && !last.precedes(statement)) statements.push_back(statement);
+    }
+    const flow::Execution run(facts, statements);
+    for (const Node tensor : tensors) {
+        const flow::Change change = flow::writes(run, facts, tensor);
+        rewrite.refuse_if(change == flow::Change::Seen)
+            .assume_unless(change == flow::Change::None, "nothing changes the values between the reads");
+    }
+    rewrite.refuse_if(
+        std::ranges::any_of(first.subtree(), [&](Node node) { return node != first && node.is(Kind::Assign); }));
+    rewrite.assume_unless(!first.enclosing(Kind::Try), "none of the reads raises");
+    // A tensor on the host can be read beside one on the GPU, but not joined with it.
+    const auto is_placed = [&](Node tensor) {
+        return facts.value(tensor).places == facts::Places(facts::Place::Device);
+    };
+    rewrite.assume_on_gpu_unless(
+        !may_use_other_gpus(facts) && flow::is_script(facts) && std::ranges::all_of(tensors, is_placed),
+        "all the values are on one device");
+}
+
+void selects_by_positions(Rewrite& rewrite, const std::vector<Node>& mentions, Node statement) {
+    const Facts& facts = rewrite.facts();
+    for (const Node mention : mentions) {
+        if (mention.statement() != statement || statement.body())
+            rewrite.need(flow::change_until(facts, mention, statement), "nothing out of sight changes the mask");
+    }
+    const facts::Value& mask = facts.value(mentions[0]);
+    rewrite.assume_unless(mask.dtype == facts::DType::Bool && mask.rank > 0 && flow::is_script(facts),
+                          quoted(mentions[0]) + " holds truth values, in one dimension or more");
+}
+
 void needs_float64(Rewrite& rewrite, Node at) {
     if (!runs_on_cuda_or_cpu(rewrite.facts(), at))
         rewrite.acts_on_gpu().assume("the device has float64, which MPS has not");

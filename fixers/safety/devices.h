@@ -13,6 +13,12 @@ void computes_on_device(Rewrite& rewrite, const std::vector<ir::Node>& operation
 /// Tensors that the iterations of a loop read as Python numbers now meet as tensors.
 void combines_on_device(Rewrite& rewrite, const std::vector<ir::Node>& tensors, ir::Node loop);
 
+/// Tensors that the statements from `first` to `last` read one by one are joined, and read at one time.
+void reads_at_once(Rewrite& rewrite, const std::vector<ir::Node>& tensors, ir::Node first, ir::Node last);
+
+/// Selections by a mask use the positions of its true elements, which are found before a statement.
+void selects_by_positions(Rewrite& rewrite, const std::vector<ir::Node>& mentions, ir::Node statement);
+
 /// The device has to have float64.
 void needs_float64(Rewrite& rewrite, ir::Node at);
 

@@ -6,6 +6,7 @@
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
 #include "analyzer/flow/syntax.h"
+#include "fixers/safety/wording.h"
 
 namespace gpucheck::fixers {
 
@@ -32,6 +33,16 @@ bool leaves_tensors_alone(const flow::Execution& run, std::string_view name) {
 }
 
 }  // namespace
+
+void runs_for_all_iterations(Rewrite& rewrite, const std::vector<Node>& operands, Node count, Node loop) {
+    const Facts& facts = rewrite.facts();
+    const flow::Execution run(facts, {loop.body()});
+    for (const Node operand : operands)
+        rewrite.need(flow::change_of(run, facts, operand), "the loop does not change " + quoted(operand));
+    rewrite.refuse_if(!flow::is_lookup(facts, count))
+        .assume_unless(count.integer().value_or(0) > 0, "the loop runs at least once")
+        .assume("there is room for the values of all iterations at once");
+}
 
 void reads_before_loop(Rewrite& rewrite, const std::string& text, Node source, Node loop) {
     const Facts& facts = rewrite.facts();

@@ -175,6 +175,19 @@ void is_evaluated_freely(Rewrite& rewrite, Node expression) {
     rewrite.refuse_if(!flow::is_lookup(rewrite.facts(), expression));
 }
 
+void runs_less_often(Rewrite& rewrite, Node expression) {
+    if (!expression) return;
+    const flow::Execution run(rewrite.facts(), {expression});
+    rewrite.refuse_if(run.does({Effect::Random, Effect::RunsModel, Effect::Step, Effect::Backward, Effect::Output}) ||
+                      run.any([&](const Facts& home, Node node) {
+                          const bool is_kept = flow::binder_of(node) && !node.enclosing(Kind::Comprehension) &&
+                                               (expression.contains(node) || !home.is_private(node));
+                          return is_kept || !flow::changed_by(home, node).empty() ||
+                                 flow::is_method(node, "pop popleft") || home.api_name(node) == "next";
+                      }));
+    rewrite.assume_unless(run.is_complete(), "working out what is shown changes nothing");
+}
+
 void runs_at_import(Rewrite& rewrite, Node code) {
     const Facts& facts = rewrite.facts();
     // A worker process imports the file again.

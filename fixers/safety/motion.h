@@ -32,6 +32,9 @@ void is_evaluated_at(Rewrite& rewrite, ir::Node expression, ir::Node statement);
 /// An expression is evaluated more often than before, or less.
 void is_evaluated_freely(Rewrite& rewrite, ir::Node expression);
 
+/// An expression that is only shown is evaluated in fewer iterations.
+void runs_less_often(Rewrite& rewrite, ir::Node expression);
+
 /// Something that a function made at each call is made once, when its file is imported.
 void runs_at_import(Rewrite& rewrite, ir::Node code);
 

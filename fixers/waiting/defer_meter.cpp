@@ -48,7 +48,7 @@ bool only_sets_constants(const Facts& facts, Node call) {
 
 }  // namespace
 
-std::optional<findings::Fix> defer_meter(const Facts& facts, const ScalarRead& read) {
+std::optional<Rewrite> defer_meter(const Facts& facts, const ScalarRead& read, const Progress& progress) {
     const Node update = flow::consumer_of(read.call);
     const Node meter = update.callee().object();
     const Node loop = update.enclosing(Kind::Loop);
@@ -67,12 +67,13 @@ std::optional<findings::Fix> defer_meter(const Facts& facts, const ScalarRead& r
         const Node user = flow::consumer_of(use);
         if (user == update || only_sets_constants(facts, user)) continue;
         const bool is_field = user.is(Kind::Member) && facts.targets(user).empty() && !facts::is_target(user);
-        if (!is_field || (loop.contains(use) && facts.guard(use) == facts::Guard::None)) return std::nullopt;
+        const bool is_rare = !loop.contains(use) || facts.guard(use) != facts::Guard::None || progress.holds(use);
+        if (!is_field || !is_rare) return std::nullopt;
         if (std::ranges::find(fed, user.name()) != fed.end()) rewrite.edit(surround(user, "float(", ")"));
     }
     combines_on_device(rewrite, {read.tensor}, loop);
     removes_wait(rewrite, read.call, loop);
-    return rewrite.assume("the meter's results may be floats even before its first update").finish();
+    return rewrite.assume("the meter's results may be floats even before its first update");
 }
 
 }  // namespace gpucheck::fixers

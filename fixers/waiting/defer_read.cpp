@@ -1,20 +1,18 @@
 #include "fixers/waiting/defer_read.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <string>
-#include <vector>
 
-#include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/flow/variables.h"
 #include "fixers/edit/edit.h"
-#include "fixers/safety/devices.h"
-#include "fixers/safety/memory.h"
+#include "fixers/edit/waits.h"
 #include "fixers/safety/motion.h"
 #include "fixers/safety/waits.h"
+#include "fixers/waiting/defer_list.h"
 #include "fixers/waiting/defer_meter.h"
 #include "fixers/waiting/defer_sum.h"
+#include "fixers/waiting/holders.h"
 #include "fixers/waiting/scalar_read.h"
 
 namespace gpucheck::fixers {
@@ -23,83 +21,49 @@ namespace {
 using facts::Facts;
 using ir::Kind;
 using ir::Node;
-using ir::Op;
-
-/// The outermost loop round an append in which nothing else mentions the list.
-Node filling_loop(Node append) {
-    Node found;
-    for (Node loop = append.enclosing(Kind::Loop);
-         loop && flow::mentions_of(append.callee().object(), loop).size() == 1; loop = loop.enclosing(Kind::Loop))
-        found = loop;
-    return found;
-}
-
-/// Whether a list is empty when the loop starts, and has no other name.
-bool starts_empty(const Facts& facts, Node list, Node loop) {
-    const std::vector<Node> definitions = facts.definitions(list);
-    if (definitions.size() != 1 || !facts.is_private(list)) return false;
-    const Node start = definitions[0];
-    const Node given = flow::given_to(start);
-    return given.is(Kind::Collection, Op::List) && given.children().empty() && start.precedes(loop) &&
-           !start.statement().value().is(Kind::Assign) && start.enclosing(Kind::Loop) == loop.enclosing(Kind::Loop) &&
-           std::ranges::all_of(facts.uses(start), [&](Node use) { return use == list || loop.precedes(use); });
-}
-
-/// `values.append(x.item())`
-std::optional<findings::Fix> defer_list(const Facts& facts, const ScalarRead& read, Node append) {
-    const Node list = append.callee().object();
-    const Node loop = filling_loop(append);
-    const auto torch = spell_module(append, "torch");
-    if (!loop || !torch || !starts_empty(facts, list, loop)) return std::nullopt;
-    if (read.converts && (read.gives != Numeric::Float || !library::is_floating(facts.value(read.tensor).dtype)) &&
-        !facts.value(read.tensor).has(facts::Trait::Grad))
-        return std::nullopt;
-    // Stacking gives all the items one dtype.
-    const bool is_uniform = read.gives != Numeric::Unknown ||
-                            (facts.value(read.tensor).has(facts::Trait::Computed) && !has_several_forms(facts, read));
-    Rewrite rewrite(facts, append, "Collect the values on the device, and read them after the loop");
-    is_set_after_loop(rewrite, list, loop);
-    counts_on_start(rewrite, facts.definitions(list)[0], loop);
-    combines_on_device(rewrite, {read.tensor}, loop);
-    removes_wait(rewrite, read.call, loop);
-    if (rewrite.is_refused()) return std::nullopt;
-    const std::string copy = keeps_until_end(rewrite, read.tensor, loop) ? ".clone()" : "";
-    const std::string flatten = facts.value(read.tensor).rank == 0 && flow::is_script(facts) ? "" : ".flatten()";
-    return rewrite.assume_unless(is_uniform, "all the values have one dtype")
-        .edit({torch->import, replace(read.call, detached(facts, read) + copy),
-               insert_after(loop, {fmt::format("{0} = {1}.stack({0}){2}.tolist() if {0} else []", list.text(),
-                                               torch->text, flatten)})})
-        .finish();
-}
 
 /// Whether every pass shows the same value too, so that deferring this read would only add launches.
-bool is_read_anyway(const Facts& facts, const ScalarRead& read) {
+bool is_read_anyway(const Facts& facts, const ScalarRead& read, const Progress& progress) {
     const Node loop = read.call.enclosing(Kind::Loop);
     if (!facts.effects(loop).has(facts::Effect::Output)) return false;
     return std::ranges::any_of(flow::mentions_of(read.tensor, loop), [&](Node other) {
         const bool is_read = other.parent().is(Kind::Format) || scalar_read_at(facts, flow::consumer_of(other));
         return is_read && !read.call.contains(other) && facts.guard(other) == facts::Guard::None &&
-               facts.effects(other.statement()).has(facts::Effect::Output);
+               !progress.holds(other) && facts.effects(other.statement()).has(facts::Effect::Output);
     });
+}
+
+/// Moves `value = x.item()` into the one rare branch that uses it.
+std::optional<Rewrite> read_where_used(const Facts& facts, const ScalarRead& read) {
+    const Node statement = read.call.parent();
+    const Node loop = read.call.enclosing(Kind::Loop);
+    const Carrier carrier = carrier_of(facts, read.call, {});
+    if (!loop || carrier.use || carrier.glances.empty() || !flow::is_confined(facts, statement.target()))
+        return std::nullopt;
+    const Node branch = flow::statement_in(statement.parent(), carrier.glances[0]);
+    const auto is_inside = [&](Node use) { return branch.body().contains(use); };
+    const Node first = branch.body().child(0);
+    const std::optional<Lines> lines = lines_of(statement);
+    if (!branch.is(Kind::If) || facts.guard(first) != facts::Guard::Periodic || !lines ||
+        !std::ranges::all_of(carrier.glances, is_inside))
+        return std::nullopt;
+    Rewrite rewrite(facts, statement, "Read the value only where it is used");
+    is_evaluated_at(rewrite, read.tensor, first);
+    runs_less_often(rewrite, read.tensor);
+    removes_wait(rewrite, read.call, loop);
+    return rewrite.edit({remove_statement(statement), insert_before(first, *lines)});
 }
 
 }  // namespace
 
-std::optional<findings::Fix> defer_read(const Facts& facts, Node read) {
-    // The wait may be reported at an inner part of `float(x.cpu().item())`.
-    Node whole = read;
-    for (Node outer = read; outer.is(Kind::Call) || outer.is(Kind::Member); outer = flow::consumer_of(outer)) {
-        if (const auto found = scalar_read_at(facts, outer);
-            found && found->call.contains(read) && !found->tensor.contains(read))
-            whole = outer;
-    }
-    const std::optional<ScalarRead> scalar = scalar_read_at(facts, whole);
-    if (!scalar || is_read_anyway(facts, *scalar)) return std::nullopt;
-    const Node user = whole.parent();
-    if (facts.is_python() && user.callee().name() == "append" && user.statement() == user &&
-        user.arguments().size() == 1)
-        return defer_list(facts, *scalar, user);
-    return user.is(Kind::Call) || user.is(Kind::Keyword) ? defer_meter(facts, *scalar) : defer_sum(facts, *scalar);
+std::optional<Rewrite> defer_read(const Facts& facts, Node read, const Progress& progress) {
+    const std::optional<ScalarRead> scalar = scalar_read_around(facts, read);
+    if (!scalar || is_read_anyway(facts, *scalar, progress)) return std::nullopt;
+    if (auto rewrite = defer_list(facts, *scalar, progress)) return rewrite;
+    if (auto rewrite = read_where_used(facts, *scalar)) return rewrite;
+    const Node user = scalar->call.parent();
+    return user.is(Kind::Call) || user.is(Kind::Keyword) ? defer_meter(facts, *scalar, progress)
+                                                         : defer_sum(facts, *scalar, progress);
 }
 
 }  // namespace gpucheck::fixers

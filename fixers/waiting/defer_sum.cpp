@@ -14,6 +14,7 @@
 #include "fixers/safety/devices.h"
 #include "fixers/safety/motion.h"
 #include "fixers/safety/waits.h"
+#include "fixers/waiting/holders.h"
 
 namespace gpucheck::fixers {
 namespace {
@@ -29,29 +30,21 @@ constexpr std::string_view title = "Keep the sum on the device, and read it afte
 struct Sum {
     Node total;  ///< A variable, or an entry of a local dict.
     Node loop;
+    const Progress* progress = nullptr;
     std::vector<ScalarRead> reads;
     std::vector<Node> glances;  ///< Where the loop looks at the total now and then.
+    std::vector<Node> carried;  ///< The same of the variables that carry its terms.
     std::vector<Node> divisors;
     bool has_fractions = false;
     std::vector<Node> factors;  ///< The other operands of the terms.
 };
 
-/// The one use of a variable that only carries a value to the sum.
-Node only_use(const Facts& facts, Node value) {
-    const Node name = value.parent().is(Kind::Assign, Op::None) ? value.parent().target() : Node();
-    const bool carries = name.is(Kind::Name) && facts.is_python() && value.parent().statement() == value.parent() &&
-                         facts.uses(name).size() == 1 && facts.is_private(name) &&
-                         facts.definitions(facts.uses(name)[0]).size() == 1;
-    return carries && facts.uses(name)[0].statement().parent() == name.statement().parent() ? facts.uses(name)[0]
-                                                                                            : Node();
-}
-
 /// The assignment that adds a read to a total.
-Node addition_of(const Facts& facts, Node read) {
+Node addition_of(const Facts& facts, Node read, const Progress& progress) {
     while (read.parent().is(Kind::Binary) || read.parent().is(Kind::Unary)) read = read.parent();
     if (facts::addend(read.parent())) return read.parent();
-    const Node use = only_use(facts, read);
-    return use && read.precedes(use) ? addition_of(facts, use) : Node();
+    const Node use = carrier_of(facts, read, progress).use;
+    return use ? addition_of(facts, use, progress) : Node();
 }
 
 /// Notes the reads in a term. False unless it is arithmetic that a float64 or int64 tensor does as Python does.
@@ -61,8 +54,11 @@ bool add_term(const Facts& facts, Node term, Sum& sum) {
         return true;
     }
     const Node given = facts.resolve(term);
-    if (given != term && only_use(facts, given) == term && facts.effects(given).has(facts::Effect::ReadBack))
+    const Carrier carrier = given != term ? carrier_of(facts, given, *sum.progress) : Carrier();
+    if (carrier.use == term && facts.effects(given).has(facts::Effect::ReadBack)) {
+        sum.carried.insert(sum.carried.end(), carrier.glances.begin(), carrier.glances.end());
         return add_term(facts, given, sum);
+    }
     if (term.is(Kind::Unary, Op::Negate)) return add_term(facts, term.value(), sum);
     if (term.is(Kind::Binary) && term.op() >= Op::Add && term.op() <= Op::Divide) {
         sum.has_fractions = sum.has_fractions || term.op() == Op::Divide;
@@ -81,26 +77,11 @@ bool add_term(const Facts& facts, Node term, Sum& sum) {
     return !facts.value(term).is_numeric_array() && !facts.api_name(given).starts_with("numpy.");
 }
 
-bool is_entry(Node total) {
-    return total.is(Kind::Index) && total.object().is(Kind::Name) && total.indices()[0].is(Kind::Literal, Op::String);
-}
-
 /// The mention of the total's variable that sees its earlier values.
 Node variable_of(const Sum& sum) {
     const Node name = is_entry(sum.total) ? sum.total.object() : sum.total;
     const Node addition = sum.total.parent();
     return addition.op() == Op::None && !is_entry(sum.total) ? flow::mentions_of(name, addition.value()).front() : name;
-}
-
-/// The number that a definition starts the total at.
-Node start_of(Node total, Node definition) {
-    const Node given = flow::given_to(definition);
-    if (!is_entry(total)) return given;
-    if (definition.statement().value().is(Kind::Assign)) return {};
-    for (const Node pair : given.is(Kind::Collection, Op::Dict) ? given.children() : ir::Nodes()) {
-        if (ir::same_code(pair.child(0), total.indices()[0])) return pair.value();
-    }
-    return {};
 }
 
 /// Whether every way to the addition starts the total at a literal of one type, and which.
@@ -127,8 +108,8 @@ Numeric starting_type(const Facts& facts, const Sum& sum) {
 }
 
 /// Sorts the loop's mentions of the total. Nothing if it needs the total on every pass.
-std::optional<Sum> sum_in(const Facts& facts, Node total, Node loop) {
-    Sum sum{.total = total, .loop = loop};
+std::optional<Sum> sum_in(const Facts& facts, Node total, Node loop, const Progress& progress) {
+    Sum sum{.total = total, .loop = loop, .progress = &progress};
     for (const Node mention : flow::mentions_of(total, loop)) {
         const Node statement = mention.statement();
         const Node term = ir::same_code(statement.target(), total) ? facts::addend(statement) : Node();
@@ -139,10 +120,9 @@ std::optional<Sum> sum_in(const Facts& facts, Node total, Node loop) {
                 facts.guard(mention) == facts::Guard::None)
                 return std::nullopt;
         } else {
-            const bool is_rare = facts.guard(mention) == facts::Guard::Periodic || statement.is(Kind::Jump, Op::Return);
-            const bool is_echoed = mention.enclosing(Kind::Format).text().find("=}") != std::string_view::npos ||
-                                   mention.enclosing(Kind::Format).text().find("=:") != std::string_view::npos;
-            if (!is_rare || is_echoed || mention.parent().is(Kind::Delete) || !facts.is_python()) return std::nullopt;
+            const bool is_rare = progress.makes_rare(facts, mention) || statement.is(Kind::Jump, Op::Return);
+            if (!is_rare || is_echoed(mention) || mention.parent().is(Kind::Delete) || !facts.is_python())
+                return std::nullopt;
             sum.glances.push_back(mention);
         }
     }
@@ -164,7 +144,7 @@ Rewrite deferral_of(const Facts& facts, const Sum& sum, Node variable) {
 }
 
 /// libtorch keeps the variable, and adds a tensor's total to it after the loop.
-std::optional<findings::Fix> defer_in_cpp(const Facts& facts, const Sum& sum) {
+std::optional<Rewrite> defer_in_cpp(const Facts& facts, const Sum& sum) {
     const Node addition = sum.total.parent();
     const ScalarRead& read = sum.reads[0];
     const std::vector<Node> definitions = facts.definitions(sum.total);
@@ -184,18 +164,16 @@ std::optional<findings::Fix> defer_in_cpp(const Facts& facts, const Sum& sum) {
     const std::string_view dtype = is_float ? "torch::kFloat64" : "torch::kInt64";
     const Node term = addition.value();
     // The tensor starts on the host, where a scalar may be added to one on any device.
-    return rewrite
-        .edit({insert_around(
-                   sum.loop, {fmt::format("torch::Tensor {} = torch::zeros({{}}, {});", name, dtype)},
-                   {fmt::format("{} += {}.item<{}>();", sum.total.text(), name, is_float ? "double" : "int64_t")}),
-               is_editable(addition) && precedence_of(term) > Precedence::Sum
-                   ? Change(Edits{{{addition.span().begin, outer_span(term).begin}, fmt::format("{0} = {0} + ", name)}})
-                   : std::nullopt,
-               replace(read.call, fmt::format("{}.to({})", detached(facts, read), dtype))})
-        .finish();
+    return rewrite.edit(
+        {insert_around(sum.loop, {fmt::format("torch::Tensor {} = torch::zeros({{}}, {});", name, dtype)},
+                       {fmt::format("{} += {}.item<{}>();", sum.total.text(), name, is_float ? "double" : "int64_t")}),
+         is_editable(addition) && precedence_of(term) > Precedence::Sum
+             ? Change(Edits{{{addition.span().begin, outer_span(term).begin}, fmt::format("{0} = {0} + ", name)}})
+             : std::nullopt,
+         replace(read.call, fmt::format("{}.to({})", detached(facts, read), dtype))});
 }
 
-std::optional<findings::Fix> defer_in_python(const Facts& facts, const Sum& sum) {
+std::optional<Rewrite> defer_in_python(const Facts& facts, const Sum& sum) {
     const Numeric start = starting_type(facts, sum);
     const auto all_give = [&](Numeric type) {
         return std::ranges::all_of(sum.reads, [&](const ScalarRead& read) { return read.gives == type; });
@@ -203,6 +181,7 @@ std::optional<findings::Fix> defer_in_python(const Facts& facts, const Sum& sum)
     const bool is_count = start == Numeric::Integer && all_give(Numeric::Integer) && !sum.has_fractions;
     const auto torch = spell_module(sum.loop, "torch");
     if (start == Numeric::Unknown || !torch || is_bound(sum.loop, is_count ? "int" : "float")) return std::nullopt;
+    if (!sum.carried.empty() && !is_count && !all_give(Numeric::Float)) return std::nullopt;
     Rewrite rewrite = deferral_of(facts, sum, variable_of(sum));
     std::vector<Change> changes;
     for (const ScalarRead& read : sum.reads) {
@@ -213,6 +192,7 @@ std::optional<findings::Fix> defer_in_python(const Facts& facts, const Sum& sum)
     }
     const std::string type = is_count ? "int" : "float";
     for (const Node glance : sum.glances) changes.push_back(surround(glance, type + "(", ")"));
+    for (const Node glance : sum.carried) changes.push_back(surround(glance, type + "(", ")"));
     const std::string_view total = sum.total.text();
     // A total that starts at `0` is still an integer after a loop that never ran.
     if (is_count || start == Numeric::Float) {
@@ -228,13 +208,13 @@ std::optional<findings::Fix> defer_in_python(const Facts& facts, const Sum& sum)
     };
     const bool keeps_type = is_count || start != Numeric::Integer ||
                             (all_give(Numeric::Float) && std::ranges::none_of(sum.glances, may_see_zero));
-    return rewrite.assume_unless(keeps_type, "the total may be a float where it was an integer").edit(changes).finish();
+    return rewrite.assume_unless(keeps_type, "the total may be a float where it was an integer").edit(changes);
 }
 
 }  // namespace
 
-std::optional<findings::Fix> defer_sum(const Facts& facts, const ScalarRead& read) {
-    const Node addition = addition_of(facts, read.call);
+std::optional<Rewrite> defer_sum(const Facts& facts, const ScalarRead& read, const Progress& progress) {
+    const Node addition = addition_of(facts, read.call, progress);
     const Node total = addition.target();
     if (addition.statement() != addition || (!total.is(Kind::Name) && !is_entry(total))) return std::nullopt;
     // The first addition's fix covers those that follow it.
@@ -251,8 +231,9 @@ std::optional<findings::Fix> defer_sum(const Facts& facts, const ScalarRead& rea
             return facts::is_target(mention) && mention.precedes(addition) && flow::given_to(mention) &&
                    !facts::addend(mention.parent());
         };
-        auto wider =
-            std::ranges::any_of(flow::mentions_of(name, loop), restarts) ? std::nullopt : sum_in(facts, total, loop);
+        auto wider = std::ranges::any_of(flow::mentions_of(name, loop), restarts)
+                         ? std::nullopt
+                         : sum_in(facts, total, loop, progress);
         if (!wider || !has_one_way_out(facts, loop, name)) break;
         sum = std::move(wider);
     }

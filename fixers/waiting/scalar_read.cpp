@@ -80,6 +80,15 @@ std::optional<ScalarRead> scalar_read_at(const Facts& facts, Node node) {
     return read;
 }
 
+std::optional<ScalarRead> scalar_read_around(const Facts& facts, Node wait) {
+    std::optional<ScalarRead> whole = scalar_read_at(facts, wait);
+    for (Node outer = wait; outer.is(Kind::Call) || outer.is(Kind::Member); outer = flow::consumer_of(outer)) {
+        const auto found = scalar_read_at(facts, outer);
+        if (found && found->call.contains(wait) && !found->tensor.contains(wait)) whole = found;
+    }
+    return whole;
+}
+
 std::string widened(Rewrite& rewrite, const ScalarRead& read, const std::string& tensor) {
     const Facts& facts = rewrite.facts();
     const auto torch = spell_module(read.call, "torch");

@@ -23,6 +23,9 @@ struct ScalarRead {
 /// Nothing unless the node reads one number from a device tensor.
 std::optional<ScalarRead> scalar_read_at(const facts::Facts& facts, ir::Node node);
 
+/// The same for a wait that may be at an inner part of `float(x.cpu().item())`.
+std::optional<ScalarRead> scalar_read_around(const facts::Facts& facts, ir::Node wait);
+
 /// An expression for the read's tensor in float64, as Python's numbers are. A device that may be MPS is tested for.
 std::string widened(Rewrite& rewrite, const ScalarRead& read, const std::string& tensor);
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <map>
 #include <span>
 #include <utility>
 
 #include "analyzer/facts/control.h"
-#include "fixers/waiting/defer_read.h"
+#include "fixers/waiting/stretch_fixes.h"
 #include "rules/check.h"
 #include "rules/waiting/host_reads.h"
 #include "rules/waiting/needed_reads.h"
@@ -65,6 +66,9 @@ void report_stretch(const Facts& facts, Report& report, std::span<const HostRead
             return !reason.empty();
         });
     });
+    std::vector<Node> waits;
+    for (const Cause& cause : causes) std::ranges::transform(cause, std::back_inserter(waits), &HostRead::node);
+    fixers::StretchFixes fixes(facts, std::move(waits));
     std::uint32_t last_line = 0;
     for (const Cause& cause : causes) {
         const HostRead& read = *cause[0];
@@ -81,7 +85,7 @@ void report_stretch(const Facts& facts, Report& report, std::span<const HostRead
         if (counted.size() > 1)
             draft.finding.message += fmt::format("; it is the first of {} such places in this {}", counted.size(),
                                                  facts::repeating_loop(read.node) ? "loop" : "function");
-        draft.because_placed(read.value).because_hot().fix([&] { return fixers::defer_read(facts, read.node); });
+        draft.because_placed(read.value).because_hot().fix([&] { return fixes.fix_for(read.node); });
         for (const HostRead* const again : std::span(cause).subspan(1)) {
             if (facts.source().line_of(again->node.span().begin) != line) draft.because(again->node, "and again here");
         }

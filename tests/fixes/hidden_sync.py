@@ -218,3 +218,64 @@ def run():
         best = out.argmax() if i % 2 else out.max()
         values.append(best.item())
     return values
+# safe: histories in a dict
+def train(net, loader):
+    history = {"loss": [], "spread": []}
+    for step, (x, y) in enumerate(loader):
+        out = net(x)
+        loss, spread = F.cross_entropy(out, y), out.std()
+        loss.backward()
+        history["loss"].append(loss.item())
+        history["spread"].append(spread.item())
+        if step % 4 == 0:
+            print(" ".join(f"{name} {values[-1]:.3f}" for name, values in history.items()))
+    return history
+def run():
+    net, data = setup()
+    return [train(net, data), train(net, [])]
+# safe: a list that is looked at every few steps
+def train(net, loader):
+    losses = []
+    for step, (x, y) in enumerate(loader):
+        loss = F.cross_entropy(net(x), y)
+        loss.backward()
+        value = loss.item()
+        losses.append(value)
+        if step % 4 == 0:
+            print(value, losses[0], round(sum(losses[-3:]), 4), len(losses))
+    return losses
+def run():
+    return train(*setup())
+# safe: a list that each epoch adds to
+def train(net, loader):
+    losses = []
+    for _ in range(3):
+        for x, y in loader:
+            loss = F.cross_entropy(net(x), y)
+            loss.backward()
+            losses.append(loss.item())
+        print(losses[-1])
+    return losses
+def run():
+    return train(*setup())
+# safe: a value that is only printed every few steps
+def train(net, loader):
+    for step, (x, y) in enumerate(loader):
+        loss = F.cross_entropy(net(x), y)
+        loss.backward()
+        value = loss.item()
+        if step % 4 == 0:
+            print(value)
+def run():
+    return train(*setup())
+# trap: a list whose other name is read
+def train(net, loader):
+    history = {"loss": []}
+    losses = history["loss"]
+    for x, y in loader:
+        loss = F.cross_entropy(net(x), y)
+        loss.backward()
+        history["loss"].append(loss.item())
+        print(losses[-1])
+def run():
+    return train(*setup())

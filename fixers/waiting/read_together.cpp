@@ -1,0 +1,107 @@
+#include "fixers/waiting/read_together.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "analyzer/flow/syntax.h"
+#include "fixers/safety/devices.h"
+#include "fixers/vectorize/code.h"
+#include "fixers/waiting/scalar_read.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using facts::Facts;
+using ir::Kind;
+using ir::Node;
+using ir::Op;
+using Reads = std::vector<ScalarRead>;
+
+constexpr std::size_t most_reads = 12;
+
+/// Stacking gives all the numbers one type.
+bool are_alike(const Facts& facts, const ScalarRead& a, const ScalarRead& b) {
+    const Node maker = facts.resolve(a.tensor).callee();
+    const bool is_made_alike = maker.is(Kind::Member) && maker.name() == facts.resolve(b.tensor).callee().name();
+    return !a.converts && !b.converts && a.gives == b.gives && (a.gives != Numeric::Unknown || is_made_alike);
+}
+
+/// The read that is all of an assignment to a variable.
+std::optional<ScalarRead> assigned_read(const Facts& facts, Node statement) {
+    const bool is_plain = statement.is(Kind::Assign, Op::None) && statement.target().is(Kind::Name) &&
+                          !statement.type() && statement.text().find('\n') == std::string_view::npos;
+    return is_plain ? scalar_read_at(facts, statement.value()) : std::nullopt;
+}
+
+/// The assignments around one, of which none needs what an earlier one gives.
+Reads adjacent_reads(const Facts& facts, Node own) {
+    Reads run;
+    for (const Node statement : own.parent().children()) {
+        const std::optional<ScalarRead> read = assigned_read(facts, statement);
+        const auto is_needed = [&](const ScalarRead& earlier) {
+            return !flow::mentions_of(earlier.call.parent().target(), statement).empty();
+        };
+        const bool goes_on = read && !run.empty() && run.size() < most_reads && are_alike(facts, run[0], *read) &&
+                             std::ranges::none_of(run, is_needed);
+        if (!goes_on && own.precedes(statement)) break;
+        if (!goes_on) run.clear();
+        if (read) run.push_back(*read);
+    }
+    return run;
+}
+
+/// The reads of variables that a statement always makes.
+Reads reads_in(const Facts& facts, const ScalarRead& own) {
+    const Node statement = own.call.statement();
+    Reads reads;
+    for (const Node node : statement.body() ? ir::Nodes() : statement.subtree()) {
+        const std::optional<ScalarRead> read = scalar_read_at(facts, node);
+        if (!read || !read->tensor.is(Kind::Name) || !are_alike(facts, own, *read)) continue;
+        bool is_always_made = true;
+        for (Node above = node.parent(); above != statement.parent(); above = above.parent())
+            is_always_made = is_always_made && !flow::may_skip(above, node) && !above.is(Kind::Comprehension) &&
+                             !above.is(Kind::Function);
+        const auto is_same = [&](const ScalarRead& other) { return ir::same_code(other.tensor, read->tensor); };
+        if (is_always_made && std::ranges::none_of(reads, is_same)) reads.push_back(*read);
+    }
+    return reads.size() <= most_reads ? reads : Reads();
+}
+
+}  // namespace
+
+std::optional<findings::Fix> read_together(const Facts& facts, Node read) {
+    const std::optional<ScalarRead> own = scalar_read_around(facts, read);
+    const auto torch = facts.is_python() ? spell_module(read, "torch") : std::nullopt;
+    if (!own || !torch) return std::nullopt;
+    const Node statement = read.statement();
+    const bool is_assigned = assigned_read(facts, statement) && statement.value() == own->call;
+    const Reads reads = is_assigned ? adjacent_reads(facts, statement) : reads_in(facts, *own);
+    if (reads.size() < 3 || std::ranges::count(reads, own->call, &ScalarRead::call) == 0) return std::nullopt;
+
+    Rewrite rewrite(facts, statement, "Read the numbers with one `.tolist()`");
+    std::vector<Node> tensors;
+    std::vector<std::string> names;
+    std::vector<std::string> texts;
+    for (const ScalarRead& each : reads) {
+        tensors.push_back(each.tensor);
+        texts.push_back(text_as(each.tensor, Precedence::Lambda));
+        names.push_back(is_assigned ? std::string(each.call.parent().target().text())
+                                    : rewrite.fresh_name(statement, texts.back() + "_value"));
+        if (!is_assigned) rewrite.edit(replace(each.call, names.back()));
+    }
+    const bool are_scalars = std::ranges::all_of(tensors, [&](Node tensor) { return facts.value(tensor).rank == 0; });
+    const Lines lines{fmt::format("{} = {}.{}([{}]).tolist()", join(names), torch->text,
+                                  are_scalars ? "stack" : "hstack", join(texts))};
+    const Node first = reads.front().call.statement();
+    const Node last = reads.back().call.statement();
+    reads_at_once(rewrite, tensors, first, last);
+    return rewrite.assume_unless(own->gives == Numeric::Float, "the values have one dtype")
+        .assume_unless(are_scalars, "no value has more than one dimension")
+        .edit({torch->import, is_assigned ? replace_statements(first, last, lines) : insert_before(statement, lines)})
+        .finish();
+}
+
+}  // namespace gpucheck::fixers
