@@ -88,4 +88,18 @@ std::optional<Lines> lines_of(Node statement) {
     return lines;
 }
 
+Lines lines_of(ir::Node node, const std::string& text) {
+    const std::string_view indentation = node.tree().source->indentation(node.statement().span().begin);
+    Lines lines;
+    for (std::size_t begin = 0; begin <= text.size();) {
+        const std::size_t end = std::min(text.find('\n', begin), text.size());
+        std::string_view line = std::string_view(text).substr(begin, end - begin);
+        if (line.ends_with('\r')) line.remove_suffix(1);
+        if (begin > 0 && line.starts_with(indentation)) line.remove_prefix(indentation.size());
+        lines.emplace_back(line);
+        begin = end + 1;
+    }
+    return lines;
+}
+
 }  // namespace gpucheck::fixers

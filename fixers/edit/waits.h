@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "analyzer/facts/facts.h"
@@ -22,5 +23,8 @@ std::optional<Statements> device_wait_in(std::string_view package, ir::Node at);
 
 /// A statement's text as lines to insert elsewhere. Nothing if it spans a string or comment that must not be indented.
 std::optional<Lines> lines_of(ir::Node statement);
+
+/// Code as lines, without the indentation of the statement that a node is in.
+Lines lines_of(ir::Node node, const std::string& text);
 
 }  // namespace gpucheck::fixers

@@ -12,6 +12,7 @@
 #include "analyzer/flow/storage.h"
 #include "analyzer/flow/syntax.h"
 #include "fixers/edit/waits.h"
+#include "fixers/memory/keep_resource.h"
 #include "fixers/safety/memory.h"
 #include "fixers/safety/motion.h"
 #include "fixers/safety/waits.h"
@@ -112,7 +113,8 @@ std::optional<findings::Fix> reuse_vector(Rewrite& rewrite, Node call, Node loop
 std::optional<findings::Fix> hoist_resource(const Facts& facts, const facts::Acquisition& acquisition) {
     const Node loop = acquisition.loop;
     const Node call = acquisition.call;
-    if (!loop || acquisition.wrapped || loop.enclosing(Kind::Comprehension)) return std::nullopt;
+    if (!loop) return keep_resource(facts, acquisition);
+    if (acquisition.wrapped || loop.enclosing(Kind::Comprehension)) return std::nullopt;
     const std::string_view noun = acquisition.api->noun.empty() ? "object" : acquisition.api->noun;
     Rewrite rewrite(facts, call,
                     acquisition.api->effects.has(Effect::Allocate)

@@ -6,11 +6,13 @@
 #include <cmath>
 
 #include "analyzer/facts/arguments.h"
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/backward.h"
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/forward.h"
 #include "analyzer/flow/operations.h"
+#include "analyzer/flow/passes.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/words.h"
@@ -240,6 +242,51 @@ void reuses_resource(Rewrite& rewrite, Node acquisition, Node release, Node vari
         "the loop's buffers fit in memory together");
     rewrite.refuse_if(run.any([](const Facts& home, Node node) { return home.is(node, Tag::QueriesMemory); }) ||
                       run.calls("cudaMemGetInfo"));
+}
+
+void keeps_resource(Rewrite& rewrite, Node acquisition, Node release, Node variable) {
+    const Facts& facts = rewrite.facts();
+    const Node method = acquisition.function_or_root();
+    rewrite.acts_on_gpu().refuse_if(!facts.is_private(variable) ||
+                                    std::ranges::any_of(method.subtree(), flow::suspends) ||
+                                    lets_escape(facts, variable, acquisition.statement(), release.statement()));
+    if (rewrite.is_refused()) return;
+    rewrite.refuse_if(std::ranges::any_of(facts::call_sites(facts, acquisition),
+                                          [&](const facts::Site& call) { return method.contains(call.node); }));
+    rewrite.assume("calls on one object do not overlap, and all use one CUDA context");
+}
+
+void moves_attribute(Rewrite& rewrite, Node attribute) {
+    const Facts& facts = rewrite.facts();
+    const Node owner = attribute.function_or_root().enclosing(Kind::Class);
+    const auto suits_either_place = [&](Node read) {
+        while (read.parent().object() == read && read.parent().is(Kind::Index) && !facts::is_target(read.parent()))
+            read = read.parent();
+        while (facts.is(flow::consumer_of(read), Tag::View)) read = flow::consumer_of(read);
+        const Node user = flow::consumer_of(read);
+        return user.op() == Op::Is || user.op() == Op::IsNot ||
+               (flow::reads_metadata(facts, user) && user.name() != "device") ||
+               (flow::is_method(user, "to cuda cpu item tolist") && user.callee().object() == read &&
+                (user.callee().name() != "to" || device_argument(facts, user)));
+    };
+    bool is_stored = false;
+    for (const Node other : facts.named(attribute.name())) {
+        const Node function = other.function_or_root();
+        // Another class that is no subclass has an attribute of its own.
+        const Node home = function.enclosing(Kind::Class);
+        const auto is_owner = [&](Node base) { return base.name() == owner.name(); };
+        const bool is_apart =
+            other.object().name() == "self" && home != owner && std::ranges::none_of(home.bases(), is_owner);
+        rewrite.refuse_if(other.is(Kind::Function) && owner.contains(other));
+        if (!other.is(Kind::Member) || is_apart) continue;
+        const bool stores = flow::binder_of(other) && !flow::is_updated(other);
+        is_stored = is_stored || stores;
+        rewrite.refuse_if(!stores && (function.name() != "__init__" || home != owner) && !suits_either_place(other));
+    }
+    rewrite.refuse_if(!is_stored || facts.value(attribute).has({facts::Trait::Parameter, facts::Trait::Grad}))
+        .assume("no other code needs " + quoted(attribute) + " on the host, or changes it in place")
+        .assume_unless(!program_spells(facts, "inference_mode") || !facts.program().effects.has(Effect::Backward),
+                       "autograd needs no copy that was made in inference mode");
 }
 
 void keeps_memory(Rewrite& rewrite, Node release) {

@@ -29,6 +29,12 @@ void keeps_strides(Rewrite& rewrite);
 /// A buffer, stream or handle that each iteration made and released is kept for the whole loop.
 void reuses_resource(Rewrite& rewrite, ir::Node acquisition, ir::Node release, ir::Node variable, ir::Node loop);
 
+/// The same for one that each call of a method made, and that its object now keeps. `release` may be absent.
+void keeps_resource(Rewrite& rewrite, ir::Node acquisition, ir::Node release, ir::Node variable);
+
+/// An attribute of a method's own object holds its tensor on the device, from the first call on.
+void moves_attribute(Rewrite& rewrite, ir::Node attribute);
+
 /// Memory that a call gave back stays with the allocator, or with the garbage collector.
 void keeps_memory(Rewrite& rewrite, ir::Node release);
 

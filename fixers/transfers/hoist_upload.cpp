@@ -11,9 +11,11 @@
 #include "analyzer/flow/syntax.h"
 #include "fixers/edit/edit.h"
 #include "fixers/edit/layout.h"
+#include "fixers/edit/waits.h"
 #include "fixers/safety/memory.h"
 #include "fixers/safety/motion.h"
 #include "fixers/transfers/keep_constant.h"
+#include "fixers/transfers/keep_on_device.h"
 
 namespace gpucheck::fixers {
 namespace {
@@ -68,21 +70,6 @@ std::string stem_for(const Facts& facts, Node hoisted) {
     return "constants";
 }
 
-/// Code as lines, without the indentation of the statement that it is in.
-Lines lines_of(Node node, const std::string& text) {
-    const std::string_view indentation = node.tree().source->indentation(node.statement().span().begin);
-    Lines lines;
-    for (std::size_t begin = 0; begin <= text.size();) {
-        const std::size_t end = std::min(text.find('\n', begin), text.size());
-        std::string_view line = std::string_view(text).substr(begin, end - begin);
-        if (line.ends_with('\r')) line.remove_suffix(1);
-        if (begin > 0 && line.starts_with(indentation)) line.remove_prefix(indentation.size());
-        lines.emplace_back(line);
-        begin = end + 1;
-    }
-    return lines;
-}
-
 Change move_statement(Node statement, Node loop) {
     const ir::Source& source = *statement.tree().source;
     ir::Span span = statement_span(statement);
@@ -114,9 +101,7 @@ std::optional<findings::Fix> hoist_copy(const Facts& facts, Node copy, Node loop
         .finish();
 }
 
-}  // namespace
-
-std::optional<findings::Fix> hoist_upload(const Facts& facts, Node upload) {
+std::optional<findings::Fix> hoist_from_loop(const Facts& facts, Node upload) {
     const Node loop = upload.enclosing(Kind::Loop);
     if (!loop) return keep_constant(facts, upload);
     if (!loop.body().contains(upload)) return std::nullopt;
@@ -143,6 +128,13 @@ std::optional<findings::Fix> hoist_upload(const Facts& facts, Node upload) {
         change = combine({insert_before(anchor, lines_of(hoisted, line)), replace(hoisted, name)});
     }
     return rewrite.keeps_to_torchscript().edit(change).finish();
+}
+
+}  // namespace
+
+std::optional<findings::Fix> hoist_upload(const Facts& facts, Node upload) {
+    std::optional<findings::Fix> fix = hoist_from_loop(facts, upload);
+    return fix ? fix : keep_on_device(facts, upload);
 }
 
 }  // namespace gpucheck::fixers

@@ -10,7 +10,9 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/passes.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/library/words.h"
 #include "fixers/edit/edit.h"
+#include "fixers/edit/waits.h"
 #include "fixers/safety/memory.h"
 #include "fixers/safety/motion.h"
 
@@ -44,6 +46,12 @@ bool uses_only_fixed_names(const Facts& facts, Node expression, Node statement) 
     });
 }
 
+/// `constant.view(1, 3, 1, 1)`
+bool is_fixed_view(const Facts& facts, Node call, Node constant) {
+    return constant && call.callee().object() == constant && facts.is(call, facts::Tag::View) &&
+           std::ranges::all_of(call.arguments(), [](Node argument) { return argument.integer().has_value(); });
+}
+
 std::string stem_for(Node upload) {
     const Node named = upload.statement().target();
     return named.is(Kind::Name) && upload.statement().value().span().begin == upload.span().begin
@@ -60,9 +68,31 @@ std::optional<findings::Fix> as_file_constant(const Facts& facts, Node upload, N
     rewrite.binds({.name = name, .is_local = false});
     runs_at_import(rewrite, upload);
     shares_one_copy(rewrite, upload);
-    return rewrite
-        .edit({insert_before(definition, {fmt::format("{} = {}", name, upload.text()), "", ""}), replace(upload, name)})
-        .finish();
+    Lines lines = lines_of(upload, fmt::format("{} = {}", name, upload.text()));
+    lines.insert(lines.end(), 2, "");
+    return rewrite.edit({insert_before(definition, lines), replace(upload, name)}).finish();
+}
+
+/// Whether a module, or one that is derived from it, may already have an attribute of a name.
+bool is_attribute(const Facts& facts, const std::string& name) {
+    const auto is_own = [](Node node) {
+        return node.object().name() == "self" || node.is(Kind::Function) || node.is(Kind::Literal);
+    };
+    return library::is_listed(library::qualify(ir::Symbol("Module"), ir::Symbol(name))) ||
+           library::lists("type training half double float", name) ||
+           std::ranges::any_of(facts.named(ir::Symbol(name)), is_own) || facts::others_spell(facts, name);
+}
+
+/// The constant as it is made on the host: `source` without the device of its `torch.tensor`.
+std::optional<std::string> on_host(const Facts& facts, Node source, Node made, Node definition) {
+    std::string text = std::string(made.callee().text()) + "(";
+    for (const Node argument : made.arguments()) {
+        if (argument.is(Kind::Keyword) && argument.name() == "device") continue;
+        if (argument.name() == "requires_grad" || !uses_only_fixed_names(facts, argument, definition))
+            return std::nullopt;
+        text += std::string(text.ends_with('(') ? "" : ", ") + std::string(argument.text());
+    }
+    return text + ")" + std::string(facts.source().text({made.span().end, source.span().end}));
 }
 
 std::optional<findings::Fix> as_buffer(const Facts& facts, Node upload, Node made, Node definition) {
@@ -70,31 +100,34 @@ std::optional<findings::Fix> as_buffer(const Facts& facts, Node upload, Node mad
     const ir::Nodes members = method.enclosing(Kind::Class).body().children();
     const auto constructor = std::ranges::find_if(members, [](Node member) { return member.name() == "__init__"; });
     const Node device = made == upload ? upload.keyword("device") : upload.argument(0, "device");
-    const Node data = made.positional(0);
+    Node whole = upload;
+    while (made == upload && is_fixed_view(facts, flow::consumer_of(whole), whole)) whole = flow::consumer_of(whole);
+    const auto value = on_host(facts, made == upload ? whole : upload.callee().object(), made, definition);
     if (constructor == members.end() || !facts.value(method.parameters()[0]).is(facts::ValueKind::Module) || !device ||
-        made.arguments().size() != (made == upload ? 2 : 1) || (made != upload && upload.arguments().size() != 1) ||
-        !uses_only_fixed_names(facts, data, definition) ||
+        !value || made.has(ir::Flag::Parenthesized) || (made != upload && upload.arguments().size() != 1) ||
         std::ranges::any_of((*constructor).subtree(), [](Node node) { return node.is(Kind::Jump); }))
         return std::nullopt;
-    std::string name = unused_name(upload, stem_for(upload) + "_buffer");
-    while (facts::program_spells(facts, name)) name += "_";
-    const std::string line =
-        fmt::format(R"(self.register_buffer("{}", {}({}), persistent=False))", name, made.callee().text(), data.text());
+    std::string name = stem_for(upload);
+    if (is_attribute(facts, name)) name = unused_name(upload, name + "_buffer");
+    while (is_attribute(facts, name)) name += "_";
+    const std::string line = fmt::format(R"(self.register_buffer("{}", {}, persistent=False))", name, *value);
     Rewrite rewrite(facts, upload, "Keep it in a buffer of the module");
     rewrite.binds({.name = name, .is_local = false});
     shares_one_copy(rewrite, upload);
     return rewrite.assume("the module is moved to the device of its inputs, and the numbers may take its dtype")
-        .edit({insert_after((*constructor).body().children().back(), {line}), replace(upload, "self." + name)})
+        .edit({insert_after((*constructor).body().children().back(), lines_of(upload, line)),
+               replace(whole, "self." + name)})
         .finish();
 }
 
 }  // namespace
 
 std::optional<findings::Fix> keep_constant(const Facts& facts, Node upload) {
-    const Node made = upload.callee().name() == "to" ? upload.callee().object() : upload;
+    Node made = upload.callee().name() == "to" ? upload.callee().object() : upload;
+    while (is_fixed_view(facts, made, made.callee().object())) made = made.callee().object();
     const Node definition = flow::statement_in(facts.tree().root(), upload);
     if (!facts.is_python() || facts.api_name(made) != "torch.tensor" || !made.positional(0).is(Kind::Collection) ||
-        !upload.function_or_root().parent() || upload.text().find('\n') != std::string_view::npos ||
+        !upload.function_or_root().parent() ||
         !flow::runs_every_iteration(
             upload.enclosing(Kind::Loop) ? upload.enclosing(Kind::Loop) : upload.function_or_root(), upload))
         return std::nullopt;

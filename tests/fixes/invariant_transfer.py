@@ -125,3 +125,24 @@ def run():
             sums.append(y * torch.tensor([1.0, 2.0, 3.0], device=device))
         sums.append(x * torch.tensor([4.0, 5.0, 6.0], device=device))
     return sums
+# unsafe: an attribute that stays on the device
+class Steer:
+    def __init__(self, size):
+        self.direction = torch.randn(size)
+    def __call__(self, image):
+        return image + self.direction.to(device=image.device, dtype=image.dtype)
+def run():
+    steer = Steer(3)
+    return [[steer(image.to(dtype)) for image in frames()] for dtype in (torch.half, torch.float32)]
+# unsafe: a reshaped constant on several lines in forward
+class Edges(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.mix = nn.Linear(3, 3)
+    def forward(self, image):
+        taps = torch.tensor([[1, 0, -1],
+                             [2, 0, -2]], dtype=torch.float32).view(2, 3).to(image.device)
+        return self.mix(image) * taps
+def run():
+    net = Edges().to(device)
+    return [net(image) for image in frames()], net.state_dict()

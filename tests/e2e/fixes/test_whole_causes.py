@@ -1,0 +1,203 @@
+"""Fixes that take several statements at once. Each program prints the same after its fix."""
+
+import contextlib
+import io
+import sys
+import textwrap
+
+import pytest
+import torch
+from generator.library_stand_ins import MODULES
+
+START = """import torch
+from torch import nn
+device = "cuda" if torch.cuda.is_available() else "cpu"
+net = nn.Linear(4, 3).to(device)
+loader = [(torch.randn(6, 4), torch.randint(3, (6,))) for _ in range(25)]
+"""
+
+
+def printed_by(code):
+    torch.manual_seed(0)
+    with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.redirect_stderr(io.StringIO()):
+        exec(code, {"__name__": "__main__"})
+    return printed.getvalue()
+
+
+@pytest.fixture
+def fixed(run, write):
+    def fix(rules, code, start=START):
+        old = start + textwrap.dedent(code)
+        path = write("main.py", old)
+        run("analyze", "--fix", "--unsafe-fixes", "--select", rules)
+        assert printed_by(path.read_text()) == printed_by(old) != ""
+        return path.read_text()
+
+    return fix
+
+
+STEP = """
+    total, right = 0.0, 0
+    for x, y in loader:
+        out = net(x.to(device))
+        loss = nn.functional.cross_entropy(out, y.to(device))
+        loss.backward()
+        total += loss.item()
+        right += (out.argmax(1) == y.to(device)).sum().item()
+    print(round(total, 4), right)
+"""
+
+
+def edited(finding):
+    return "".join(edit["text"] for edit in finding["fix"]["edits"])
+
+
+def test_one_fix_takes_all_the_reads_of_a_step(findings, write):
+    write("main.py", START + textwrap.dedent(STEP))
+    found = findings("--select", "GPU301")
+    assert len(found) == 2
+    assert all("float(total)" in edited(each) and "int(right)" in edited(each) for each in found)
+
+
+def test_it_leaves_a_read_that_is_silenced(findings, write):
+    write(
+        "main.py", START + textwrap.dedent(STEP).replace(".sum().item()", ".sum().item()  # gpucheck: ignore[GPU301]")
+    )
+    (found,) = findings("--select", "GPU301")
+    assert "right" not in edited(found)
+
+
+def test_a_progress_bar_reads_every_few_steps(fixed, findings):
+    code = """
+        from tqdm import tqdm
+        class Meter:
+            def __init__(self):
+                self.sum = self.count = self.mean = 0
+            def update(self, value):
+                self.sum += value
+                self.count += 1
+                self.mean = self.sum / self.count
+        def train():
+            total, meter = 0.0, Meter()
+            bar = tqdm(loader)
+            for x, y in bar:
+                out = net(x.to(device))
+                loss = nn.functional.cross_entropy(out, y.to(device))
+                loss.backward()
+                total += loss.item()
+                meter.update(out.std().item())
+                scaled = total / len(loader)
+                bar.set_postfix(
+                    loss=loss.item(), scaled=scaled, spread=meter.mean
+                )
+            print(round(total, 4), round(meter.mean, 4))
+        train()
+    """
+    text = fixed("GPU301", code)
+    assert "for step, (x, y) in enumerate(bar):" in text
+    assert "if step % 10 == 0:\n            scaled = float(total) / len(loader)" in text
+    assert not findings("--select", "GPU301")
+
+
+def test_a_bar_whose_text_draws_a_number_is_left(fixed):
+    code = """
+        from tqdm import tqdm
+        bar = tqdm(loader)
+        for x, y in bar:
+            loss = net(x.to(device)).mean()
+            loss.backward()
+            bar.set_postfix(loss=loss.item(), luck=torch.rand(1))
+        print(torch.rand(1))
+    """
+    assert "% 10" not in fixed("GPU301", code)
+
+
+ROUTED = """
+    experts = nn.ModuleList(nn.Linear(4, 4) for _ in range(12)).to(device)
+    for x, y in loader:
+        x = x.to(device).view(2, 3, 4)
+        chosen = net(x).argmax(-1)
+        out = torch.zeros_like(x)
+        for e in range(len(experts)):
+            mask = chosen == e
+            if not mask.any():
+                continue
+            out[mask] += experts[e](x[mask])
+        out.sum().backward()
+    print(out.tolist(), experts[0].weight.grad, experts[11].weight.grad)
+"""
+
+
+def test_the_masks_of_all_experts_are_found_before_their_loop(fixed):
+    text = fixed("GPU301", ROUTED)
+    assert text.index(".nonzero()") < text.index("for e in range(len(experts)):")
+    assert "[mask]" not in text
+
+
+def test_a_mask_that_depends_on_earlier_iterations_is_searched_once_in_each(fixed):
+    text = fixed("GPU301", ROUTED.replace("chosen == e", "out.argmax(-1) == e"))
+    assert "indices = mask.nonzero(as_tuple=True)" in text
+    assert "[mask]" not in text
+
+
+def test_a_mask_that_changes_between_its_uses_is_left(fixed):
+    text = fixed(
+        "GPU301", ROUTED.replace("            out[mask] +=", "            mask[0] = False\n            out[mask] +=")
+    )
+    assert "if not mask.any():" in text
+
+
+def test_counts_for_each_class_are_made_at_once(fixed):
+    code = """
+        def overlaps(found, wanted, classes):
+            shares = []
+            for c in range(classes):
+                both = ((found == c) & (wanted == c)).sum().item()
+                either = ((found == c) | (wanted == c)).sum().item()
+                shares.append(both / either if either else 0.0)
+            return shares
+        for x, y in loader:
+            print(overlaps(net(x.to(device)).argmax(1), y.to(device), 20))
+    """
+    assert ".item()" not in fixed("GPU301,GPU10", code)
+
+
+def test_adjacent_reads_become_one(fixed):
+    code = """
+        for x, y in loader:
+            out = net(x.to(device))
+            out.sum().backward()
+            mean = out.mean().item()
+            spread = out.std().item()
+            size = out.norm().item()
+            relative = (out.mean() / size).item()
+            print(mean, spread, size, relative)
+    """
+    text = fixed("GPU301", code)
+    assert "mean, spread, size = torch." in text
+    assert "relative = (out.mean() / size).item()" in text
+
+
+def test_an_object_keeps_its_stream_and_a_buffer_that_grows(fixed, findings, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pycuda", MODULES["pycuda"])
+    code = """
+        class Echo:
+            def __init__(self):
+                self.calls = 0
+            def send(self, data):
+                memory = driver.mem_alloc(data.nbytes)
+                stream = driver.Stream()
+                driver.memcpy_htod_async(memory, data, stream)
+                back = np.empty_like(data)
+                driver.memcpy_dtoh(back, memory)
+                stream.synchronize()
+                memory.free()
+                return back
+        echo = Echo()
+        for size in range(100):
+            print(echo.send(np.arange(size % 7 + 1.0)))
+    """
+    text = fixed("GPU402,GPU403", code, "import numpy as np\nfrom pycuda import driver\n")
+    assert "if self.memory_size < data.nbytes:" in text
+    assert "stream = self.stream" in text
+    assert not findings("--select", "GPU402,GPU403")
