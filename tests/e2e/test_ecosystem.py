@@ -35,3 +35,12 @@ def test_a_draw_is_repeatable_and_keeps_notes_to_the_samples_by_rule(root, progr
     rows = list(csv.DictReader(first.stdout.splitlines(), delimiter="\t"))
     assert {row["sample"] for row in rows if row["rule"] == "GPU401"} == {"overall", "rule"}
     assert "note" not in {row["level"] for row in rows if row["sample"] == "overall"}
+
+
+def test_the_fix_rate_counts_what_is_left_and_changes_no_file(root, program, tmp_path, write, execute):
+    path = write("train.py", SLOW)
+    old = path.read_text()
+    done = execute(sys.executable, root / "bench/fix_rate.py", program, tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert ["GPU401", "1", "1", "1", "0"] in [line.split() for line in done.stdout.splitlines()]
+    assert path.read_text() == old
