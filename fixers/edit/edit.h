@@ -76,7 +76,8 @@ Change remove_argument(ir::Node argument);
 
 /// Leaves `pass` or `{}` where a body would be empty, and a trailing comment on a line of its own.
 Change remove_statement(ir::Node statement);
-/// Replaces the statements of one block from `first` to `last`. Their comments go above the new lines.
+/// Replaces the statements of one block from `first` to `last`. Each of their comments goes above the new line
+/// that sets the same variable, or else above them all.
 Change replace_statements(ir::Node first, ir::Node last, const Lines& lines);
 /// Inserts above a statement and the comments and pragmas directly over it. The body of a one-line `if` moves to its
 /// own lines, and a C++ body gains braces; two such insertions into one body overlap.

@@ -156,13 +156,49 @@ Change put(const Run& run, const Lines& lines) {
     return Edits{{span, std::move(text)}};
 }
 
-Lines comment_lines(const Run& run, Span within) {
-    Lines lines;
-    for (const Span comment : comments_in(*run.tree, within)) {
+/// The variable that a statement, or the first one in a branch, assigns or calls a method of.
+std::string_view subject_of(Node statement) {
+    while (statement.is(Kind::If)) statement = statement.body().child(0);
+    Node subject = statement.is(Kind::Assign) ? statement.target() : statement.callee().object();
+    while (subject.is(Kind::Index)) subject = subject.object();
+    return subject.is(Kind::Name) || subject.is(Kind::Member) ? subject.text() : std::string_view();
+}
+
+/// The simple statement or branch that a comment ends the line of, or stands above.
+Node commented_by(const Run& run, Span comment) {
+    const std::uint32_t from = starts_line(*run.tree, comment.begin)
+                                   ? comment.end
+                                   : run.source().line(run.source().line_of(comment.begin)).begin;
+    const ir::Nodes all = run.block.subtree();
+    const auto found =
+        std::ranges::find_if(all, [&](Node node) { return node.span().begin >= from && node.statement() == node; });
+    return found == all.end() || !run.span.contains((*found).span()) ? Node() : *found;
+}
+
+/// New lines with the run's comments: each above the first line that has its statement's subject, or else at the top.
+Lines with_comments(const Run& run, const Lines& lines) {
+    std::vector<Lines> above(lines.size() + 1);
+    for (const Span comment : comments_in(*run.tree, run.span)) {
+        const std::string_view subject = run.is_python() ? subject_of(commented_by(run, comment)) : std::string_view();
+        const auto depth_of = [](const std::string& line) {
+            return std::min(line.find_first_not_of('\t'), line.size());
+        };
+        const auto own = std::ranges::find_if(lines, [&](const std::string& line) {
+            const std::string_view code = std::string_view(line).substr(depth_of(line));
+            return !subject.empty() && code.starts_with(subject) && code.size() > subject.size() &&
+                   !is_name_byte(code[subject.size()]);
+        });
         const std::string_view text = run.source().text(comment);
-        lines.emplace_back(text.substr(0, text.find_last_not_of("\r\n") + 1));
+        above[own == lines.end() ? 0 : static_cast<std::size_t>(own - lines.begin())].push_back(
+            std::string(own == lines.end() ? 0 : depth_of(*own), '\t')
+                .append(text.substr(0, text.find_last_not_of("\r\n") + 1)));
     }
-    return lines;
+    Lines all;
+    for (std::size_t at = 0; at < above.size(); ++at) {
+        all.insert(all.end(), above[at].begin(), above[at].end());
+        if (at < lines.size()) all.push_back(lines[at]);
+    }
+    return all;
 }
 
 /// The start of the first of the comment lines directly above a run, or of its own line.
@@ -204,7 +240,7 @@ Change replace_statements(Node first, Node last, const Lines& lines) {
     if (!run || run->has_pragmas() || (!run->is_python() && !directives_in(*run->tree, run->span).empty()))
         return std::nullopt;
     const bool needs_filler = run->is_python() ? run->whole_block && run->block.parent() : run->is_bare_body();
-    Lines all = comment_lines(*run, run->span);
+    Lines all = with_comments(*run, lines);
     if (lines.empty() && needs_filler && all.empty()) return Edits{{run->span, run->is_python() ? "pass" : "{}"}};
     if (lines.empty() && !needs_filler && all.empty()) {
         if (!run->has_own_lines()) return remove_from_shared_line(*run);
@@ -215,7 +251,6 @@ Change replace_statements(Node first, Node last, const Lines& lines) {
             {{run->first_line().begin, run->source().full_line(run->source().line_of(run->span.end)).end}, ""}};
     }
     if (lines.empty() && !run->has_own_lines()) return std::nullopt;
-    all.insert(all.end(), lines.begin(), lines.end());
     if (lines.empty() && needs_filler) all.emplace_back(run->is_python() ? "pass" : ";");
     return put(*run, all);
 }

@@ -8,6 +8,7 @@
 
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/spelled.h"
+#include "analyzer/flow/backward.h"
 #include "analyzer/flow/passes.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/loops/counted.h"
@@ -227,7 +228,9 @@ std::optional<findings::Fix> join_once(const Facts& facts, Node join) {
         library::is_half(start) || (library::is_integral(start) && !library::is_integral(pieces) &&
                                     facts::program_spells(facts, "half float16 bfloat16"));
     rewrite.assume_unless(!may_be_narrow || library::is_half(pieces), "all the pieces have one dtype");
-    const bool is_stable = !keeps_until_end(rewrite, growth->piece, growth->loop);
+    // A fix that assumes that the first piece stays as it is needs no copies of the others.
+    const bool is_assumed = growth->first_test && !rewrite.is_safe() && !flow::origins_of(facts, growth->piece).is_part;
+    const bool is_stable = !keeps_until_end(rewrite, growth->piece, growth->loop) || is_assumed;
     const std::string parts = rewrite.fresh_name(join, std::string(growth->grown.text()) + "_parts");
     return rewrite
         .edit(facts.is_python() ? python_changes(facts, *growth, parts, is_stable)

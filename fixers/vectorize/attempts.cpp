@@ -1,4 +1,5 @@
 #include "fixers/vectorize/attempts.h"
+#include "fixers/vectorize/checks/readability.h"
 
 #include <fmt/format.h>
 
@@ -14,6 +15,7 @@ using namespace nest;
 namespace {
 
 constexpr std::size_t max_hints = 6;
+constexpr std::size_t longest_fallback = 40;  ///< In nodes, of which a line has about 12.
 
 /// The rank that all callers give a value.
 struct Hint {
@@ -61,6 +63,7 @@ std::map<Symbol, Hint> weigh_ranks(const Nest& nest, Approach& approach) {
             if (seen) hints.try_emplace(rank.symbol, hint_for(source, *seen));
         } else if (suggested != implied.suggested.end() && (!seen || source->known->is_open)) {
             approach.tested_ranks[source->text] = found->second + rank.offset;
+            approach.indices.insert(source->text);
             approach.flattened.erase(rank.symbol);
         } else if (is_contradicted) {
             approach.flattened.insert(rank.symbol);
@@ -120,6 +123,11 @@ std::map<Symbol, DType> likely_dtypes(const Nest& nest) {
     return found;
 }
 
+bool is_too_long_to_repeat(ir::Node loop) {
+    const auto stores = [](ir::Node node) { return node.is(ir::Kind::Assign) && node.target().is(ir::Kind::Index); };
+    return loop.subtree().size() > longest_fallback || std::ranges::count_if(loop.body().children(), stores) > 1;
+}
+
 using Attempt = std::function<std::optional<findings::Fix>(const Approach&)>;
 
 /// The fix with as few of some givens as will do. `approach_for` makes an approach from any part of them.
@@ -144,12 +152,22 @@ std::optional<findings::Fix> with_fewest(std::map<Symbol, Given> givens, const M
 std::optional<findings::Fix> first_fix(const facts::Facts& facts, ir::Node loop, ir::Node root,
                                        const Rewriting& rewrite) {
     Surroundings surroundings(facts, loop);
-    const Attempt attempt = [&](const Approach& approach) -> std::optional<findings::Fix> {
+    const Attempt as_it_is = [&](const Approach& approach) -> std::optional<findings::Fix> {
         try {
             return rewrite(*read_nest(surroundings, root, approach.givens), approach);
         } catch (const Refusal&) {
             return std::nullopt;
         }
+    };
+    // Tests do not pay for a fix that assumes something anyway, or where a module would hold a long loop twice.
+    const bool is_long = surroundings.is_open() && is_too_long_to_repeat(loop);
+    const Attempt attempt = [&](Approach approach) {
+        std::optional<findings::Fix> tested = as_it_is(approach);
+        if (!tested || (tested->safety != findings::Safety::Assuming && !(is_long && has_fallback(*tested, loop))))
+            return tested;
+        approach.doubt = Doubt::Assumed;
+        std::optional<findings::Fix> assumed = as_it_is(approach);
+        return assumed ? assumed : tested;
     };
     const std::unique_ptr<Nest> unaided = read_nest(surroundings, root, {});
     Approach proven;
@@ -202,6 +220,7 @@ Lines assembled(const Approach& approach, const Lifter& lifter, Lines body, bool
 }
 
 void settle_conditions(Lifter& lifter, Script& script, bool is_joined) {
+    if (!lifter.checks.empty() && script.assumes("no operand is too short for the loop")) lifter.checks.clear();
     if (script.has_tests() && lifter.preamble.empty()) {
         std::vector<std::string> all = std::exchange(lifter.conditions, {});
         for (const auto& [end, size] : std::exchange(lifter.checks, {}))

@@ -36,6 +36,19 @@ bool is_elementwise_over(Ref value, Rank rank) {
                                             [&](Ref part) { return is_elementwise_over(part, rank); });
 }
 
+/// Whether the callers show that a store spreads its value over more dimensions, or drops some.
+bool is_seen_to_broadcast(const Store& store) {
+    const auto seen_rank = [](Ref expr) -> std::optional<int> {
+        const Ref base = access_of(expr).base;
+        const std::optional<int> whole = base->known != nullptr ? base->known->seen_rank() : std::nullopt;
+        if (expr->type.rank.known()) return expr->type.rank.offset;
+        return whole ? std::optional(*whole + expr->type.rank.offset - base->type.rank.offset) : std::nullopt;
+    };
+    const std::optional<int> value = seen_rank(store.value);
+    const std::optional<int> target = seen_rank(store.target);
+    return value && target && *value != *target;
+}
+
 class Writer {
 public:
     Writer(Nest& nest, Lifter& lifter, Script& script)
@@ -105,7 +118,8 @@ private:
         Ref choice = nullptr;
         walk(store.value, [&](Ref part) {
             const bool is_outer = part->is(Form::Select) && part->varies() && (part->parts[0]->axes & ~store.axes) == 0;
-            if (choice == nullptr && is_outer && !can_blend(*nest_, part)) choice = part;
+            if (choice == nullptr && is_outer && (!can_blend(*nest_, part) || gains_history(*nest_, part)))
+                choice = part;
             return choice == nullptr && !part->is(Form::Scan);
         });
         require(paths_.size() < first + max_paths);
@@ -254,6 +268,11 @@ private:
         if (target.rank.is(0) && store.op == Op::None && !value.dims.empty()) value = lifter_->as_scalar(value);
         if (value.dims.empty() && (std::ranges::count(target.dims, item) == 0 || value.rank.is(0))) return value;
         if (!value.rank.known() && is_elementwise_over(store.value, target.rank)) value.rank = target.rank;
+        if (value.rank.symbol != target.rank.symbol && !nest_->distinct.empty() && !target.is_view) {
+            require(!is_seen_to_broadcast(store));
+            script_->rewrite.assume("each value has as many dimensions as the place that it is stored in");
+            value.rank = target.rank;
+        }
         const Dims axes = members(target.axes());
         if (value.rank.symbol != target.rank.symbol) {
             const bool is_model = contains(store.value, [](Ref part) { return part->is(Form::Model); });
@@ -400,6 +419,15 @@ private:
                    script_->torch(fold.reduction == Reduction::Maximum ? "maximum" : "minimum", {name, total.text})
                        .text;
         if (fold.reduction > Reduction::Product) return name + " = " + total.text;
+        if (const auto limit = nest_->limits.find(name); limit != nest_->limits.end()) {
+            const Code sum = binary_code(Op::Add, {name}, total);
+            const Code bound = lifter_->plain(limit->second.value);
+            require(is_current(limit->second.value));
+            return name + " = " +
+                   (limit->second.wraps ? binary_code(Op::Modulo, sum, bound)
+                                        : script_->builtin("min", {sum.text, bound.text}))
+                       .text;
+        }
         const Op op = fold.reduction == Reduction::Product ? Op::Multiply : (subtracts ? Op::Subtract : Op::Add);
         return fold.flag ? fmt::format("{} {}= {}", name, ir::name_of(op), total.text)
                          : name + " = " + binary_code(op, {name}, total).text;

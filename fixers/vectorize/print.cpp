@@ -16,7 +16,7 @@ std::string Lifter::print_subscript(Ref subscript) {
     if (const auto number = pool_->polynomial(subscript).constant()) return std::to_string(*number);
     if (!subscript->is(Form::Slice)) return plain(subscript).text;
     const auto bound = [&](std::size_t position) {
-        return subscript->parts[position]->is_none() ? std::string() : plain(subscript->parts[position]).text;
+        return subscript->parts[position]->is_none() ? std::string() : print_subscript(subscript->parts[position]);
     };
     return bound(0) + ":" + bound(1) + (subscript->parts[2]->is_none() ? "" : ":" + bound(2));
 }

@@ -61,9 +61,19 @@ Code Script::builtin(std::string_view function, const std::vector<std::string>& 
     return call_code(function, arguments);
 }
 
+bool Script::assumes(std::string assumption) {
+    if (doubt_ == Doubt::Assumed) rewrite.assume(std::move(assumption));
+    return doubt_ == Doubt::Assumed;
+}
+
 std::vector<std::string> Script::conditions() const {
+    const bool is_marked = std::ranges::any_of(tests_, [](const auto& test) {
+        const Tested what = test.first.first;
+        return what != Tested::Mark && what != Tested::Shape && what != Tested::Extent;
+    });
     std::vector<std::string> all;
     for (const auto& [test, tensors] : tests_) {
+        if (test.first == Tested::Mark && is_marked) continue;
         const auto of = [&, &condition = test.second](const std::string& tensor) {
             return std::string(condition).replace(condition.find("{}"), 2, tensor);
         };
@@ -80,6 +90,7 @@ std::vector<std::string> Script::conditions() const {
 }
 
 Code Script::choose(const Code& fast, const Code& old) {
+    require(doubt_ == Doubt::Tested);
     const Code test{join(conditions(), " and "), Precedence::And};
     tests_.clear();
     return test.text.empty() ? fast : conditional_code(test, fast, old);
@@ -93,7 +104,7 @@ std::optional<findings::Fix> Script::finish(std::string title, std::vector<Chang
     };
     if (changes[0]) inline_temporaries(*changes[0], is_temporary);
     if (has_tests()) {
-        require(place_.is(Kind::Loop) || can_precede(place_));
+        require(doubt_ == Doubt::Tested && (place_.is(Kind::Loop) || can_precede(place_)));
         changes = {with_fallback(place_.statement(), (last ? last : place_).statement(), conditions(), changes[0])};
         require(changes[0].has_value());
     }

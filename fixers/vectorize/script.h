@@ -21,15 +21,22 @@ inline void require(bool holds) {
     if (!holds) throw Refusal();
 }
 
-/// What a test at run time looks at. Each may rely on those before it.
-enum class Tested : std::uint8_t { Class, Layout, DType, Shape, Extent, Memory, Size };
+/// What a test at run time looks at. Each may rely on those before it. A `Mark` holds for all ordinary tensors, and is
+/// made only where no other test shows that the old code is a fallback.
+enum class Tested : std::uint8_t { Class, Mark, Layout, DType, Shape, Extent, Memory, Size };
+
+/// What becomes of something that a rewrite needs, and that the code does not show.
+enum class Doubt : std::uint8_t {
+    Tested,   ///< At run time, with the old code as a fallback.
+    Assumed,  ///< And named in the fix. A guess that may well be wrong is not, so such a rewrite is refused.
+};
 
 /// The statements that a rewrite is writing, with the names, imports and assumptions that they need.
 class Script {
 public:
     /// The new code stands at `place`. It may reuse the names in `spare`, which nothing reads afterwards.
-    Script(const facts::Facts& facts, ir::Node place, std::set<std::string> spare)
-        : rewrite(facts, place, {}), place_(place), spare_(std::move(spare)) {}
+    Script(const facts::Facts& facts, ir::Node place, std::set<std::string> spare, Doubt doubt = Doubt::Tested)
+        : rewrite(facts, place, {}), place_(place), spare_(std::move(spare)), doubt_(doubt) {}
 
     void write(std::string line) { lines.push_back(std::move(line)); }
     /// Whether the new code stands for an expression, and statements may come before that.
@@ -52,6 +59,8 @@ public:
     void test_each(Tested what, std::string condition, std::string tensor) {
         tests_[{what, std::move(condition)}].insert(std::move(tensor));
     }
+    /// Whether something that nearly always holds is assumed, and so needs no test.
+    bool assumes(std::string assumption);
     bool has_tests() const { return !tests_.empty(); }
     /// A choice between new and old code by the tests, which then need no statement.
     Code choose(const Code& fast, const Code& old);
@@ -67,6 +76,7 @@ private:
 
     ir::Node place_;
     std::set<std::string> spare_;
+    Doubt doubt_;
     std::map<std::pair<Tested, std::string>, std::set<std::string>> tests_;
     std::map<std::string, Spelling, std::less<>> modules_;
 };

@@ -55,6 +55,15 @@ void add_storage(Ref expr, std::set<Ref>& found) {
     for (const Ref part : expr->parts) add_storage(part, found);
 }
 
+/// Whether the numbers of all iterations are one slice, which is cut short where a counter would be out of range.
+bool is_one_slice(Ref value) {
+    if (!value->is(Form::Read) || !value->parts[0]->is(Form::Load)) return false;
+    const Access access = access_of(value->parts[0]);
+    Refs varying = access.subscripts;
+    std::erase_if(varying, [](Ref each) { return !each->varies(); });
+    return access.base->is(Form::Outside) && varying.size() == 1 && varying[0]->is(Form::Index);
+}
+
 std::string last_name(Ref expr) {
     if (contains(expr, is_model)) return "output";
     const Refs all = sources(expr);
@@ -72,7 +81,7 @@ public:
           approach_(&approach),
           known_changes_(&known_changes),
           loop_(nest.loop()),
-          script_(*facts_, loop_, {}),
+          script_(*facts_, loop_, {}, approach.doubt),
           header_(*facts_, loop_),
           preparation_(nest, script_),
           lifter_(nest, approach, script_, roots(nest), only(0)),
@@ -96,7 +105,7 @@ public:
         if (!is_counted_ && nest_->shows_progress) script_.rewrite.approximate("the progress bar goes");
         find_changed_values();
         visit(loop_.body());
-        require(!hoisted_.empty());
+        require(!hoisted_.empty() && !leaves_the_cost());
         Footprint footprint(*nest_, lifter_, script_, true);
         if (!footprint.is_small()) limit_size(footprint, script_);
         Refs values;
@@ -136,6 +145,11 @@ private:
             const Ref value = site.value;
             if (value->is(Form::Load) || is_model(value)) all.push_back(value);
         }
+        // A loop over classes subscripts nothing, and its counters go on the device of what they are compared with.
+        for (const auto& [node, site] : nest.sites) {
+            if (all.empty() && site.value->is(Form::Outside) && site.value->type.is_tensor() && !site.is_conditional)
+                all.push_back(site.value);
+        }
         return all;
     }
 
@@ -164,6 +178,33 @@ private:
 
     bool is_gone(Node node) const {
         return std::ranges::any_of(gone_, [&](Node gone) { return gone.contains(node); });
+    }
+
+    /// Whether the loop would still wait as often as it now does not, or work on the device in a loop further in.
+    bool leaves_the_cost() const {
+        if (std::ranges::any_of(hoisted_, [](const auto& each) { return contains(each.first, is_model); }))
+            return false;
+        const auto depth_of = [&](Node node) {
+            int depth = 0;
+            for (; node != loop_; node = node.parent())
+                depth += node.parent().is(Kind::Loop) && node.parent().body() == node;
+            return depth;
+        };
+        int deepest = 0;
+        for (const Node node : gone_) deepest = std::max(deepest, depth_of(node));
+        std::set<ir::NodeId> removed;
+        std::set<ir::NodeId> left;
+        for (const Node node : loop_.body().subtree()) {
+            const bool is_on_device = facts_->value(node).is_tensor() && facts_->on_device(node);
+            const bool waits = facts_->does(node, facts::Effect::ReadBack) || (is_on_device && is_tested(node));
+            if (is_gone(node)) {
+                if (waits) removed.insert(node.id());
+            } else if (facts_->guard(node) == facts::Guard::None) {
+                if ((waits || (is_on_device && node.is(Kind::Index))) && depth_of(node) > deepest) return true;
+                if (waits) left.insert(node.id());
+            }
+        }
+        return !left.empty() && left.size() >= removed.size();
     }
 
     bool is_dead(Node variable) const {
@@ -320,7 +361,8 @@ private:
         };
         if (std::ranges::any_of(loop_.subtree(), protects)) return false;
         const Ref any_guard = nest_->pool.make({.form = Form::Unknown, .number = -1, .axes = only(0)});
-        const Ref guard = std::ranges::any_of(loop_.subtree(), guards_range) ? nest_->pool.none() : any_guard;
+        const bool may_overrun = !is_one_slice(value) && std::ranges::any_of(loop_.subtree(), guards_range);
+        const Ref guard = may_overrun ? nest_->pool.none() : any_guard;
         return is_harmless(*nest_, value, guard, !value->is(Form::Read) && !has_model);
     }
 

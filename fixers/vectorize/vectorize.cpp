@@ -47,7 +47,7 @@ public:
             best_ = std::move(fix);
             reading_ = reading;
         }
-        return has_easy_fix() && best_->safety == findings::Safety::Safe;
+        return has_easy_fix() && has_safe_fix();
     }
 
     bool offer_inside(Rewriter rewrite, Node loop) {
@@ -59,6 +59,7 @@ public:
         });
     }
 
+    bool has_safe_fix() const { return best_ && best_->safety == findings::Safety::Safe; }
     bool has_easy_fix() const { return best_ && reading_ == Reading::Easy; }
 
     std::optional<Fix> result(Node loop) const {
@@ -78,7 +79,13 @@ std::optional<Fix> best_rewrite(const facts::Facts& facts, Node loop) {
     const bool is_settled = choice.has_easy_fix() || choice.offer_inside(replace_whole_loop, loop) ||
                             choice.offer(split_loop, loop) || choice.offer(run_on_host, loop) ||
                             choice.offer_inside(split_loop, loop) || choice.offer_inside(run_on_host, loop);
-    if (!is_settled) choice.offer(run_on_cpu, loop);
+    if (is_settled) return choice.result(loop);
+    // Only a safe fix is better than one that stays on the device.
+    Choice on_device(facts);
+    if (!choice.has_safe_fix()) on_device.offer(replace_by_scatter, loop);
+    if (!choice.has_safe_fix() && !on_device.has_easy_fix()) on_device.offer_inside(replace_by_scatter, loop);
+    if (on_device.has_easy_fix()) return on_device.result(loop);
+    choice.offer(run_on_cpu, loop);
     return choice.result(loop);
 }
 

@@ -34,6 +34,7 @@ std::string title_for(const Lines& lines) {
 /// Does what the loop's header and its first pass did besides computing, and raises what it would have.
 void begin(Nest& nest, Lifter& lifter, Script& script) {
     for (const std::string& assumption : nest.assumptions) script.rewrite.assume(assumption);
+    if (!nest.limits.empty()) script.rewrite.assume("each counter starts as an integer within its limit");
     for (const auto& [name, terms] : nest.mixed_totals) {
         if (!add_up_alike(terms)) script.rewrite.assume("all that goes into `" + name + "` has one dtype");
     }
@@ -189,7 +190,7 @@ void drop_dead_seeds(Nest& nest, const Lines& lines, std::vector<Change>& change
 std::optional<Fix> rewrite_statement(Nest& nest, const Approach& approach) {
     require(nest.is_whole && !(nest.stores.empty() && nest.outcomes.empty()) && is_parallel(nest) &&
             !may_show_partial_work(nest) && !may_lose_saved_operand(nest) && is_free_of_overlap(nest));
-    Script script(nest.facts(), nest.loop(), spare_names(nest));
+    Script script(nest.facts(), nest.loop(), spare_names(nest), approach.doubt);
     Lifter lifter(nest, approach, script, roots_of(nest), shared_axes(nest));
     begin(nest, lifter, script);
     std::vector<Change> changes;
@@ -310,7 +311,7 @@ std::optional<Fix> rewrite_expression(Nest& nest, const Approach& approach, Node
             !may_lose_saved_operand(nest));
     const bool is_join = value != fold;
     const bool raises_if_empty = is_join && value->text != "tensor";
-    Script script(nest.facts(), root, spare_names(nest));
+    Script script(nest.facts(), root, spare_names(nest), approach.doubt);
     Refs roots = roots_of(nest);
     roots.back() = value;
     Lifter lifter(nest, approach, script, roots, fold->folded);
@@ -380,6 +381,15 @@ std::optional<Fix> rewrite_expression(Nest& nest, const Approach& approach, Node
 }
 
 }  // namespace
+
+std::optional<Fix> replace_by_scatter(const facts::Facts& facts, Node loop) {
+    const auto is_store = [](Node node) { return node.is(Kind::Assign) && node.target().is(Kind::Index); };
+    if (loop.has(ir::Flag::Synthetic) || std::ranges::none_of(loop.subtree(), is_store)) return std::nullopt;
+    return first_fix(facts, loop, loop, [](Nest& nest, const Approach& approach) {
+        require(assume_distinct_subscripts(nest));
+        return rewrite_statement(nest, approach);
+    });
+}
 
 std::optional<Fix> replace_whole_loop(const facts::Facts& facts, Node loop) {
     const Node comprehension = loop.parent();

@@ -25,6 +25,18 @@ class Case:
     """For a C++ program that lacks a wait, the same program with it."""
 
 
+@dataclass
+class Shape:
+    """Slow code for one rule, in either language: a loop, and what comes before and after it."""
+
+    name: str
+    before: str
+    loop: str
+    """The header of the loop, which counts in `i`; empty if there is none."""
+    body: str
+    after: str = ""
+
+
 def expand(rng, text):
     """Replaces each `«a|b»` by one of its choices. They may nest."""
     count = 1

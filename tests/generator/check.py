@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from . import cuda_programs, python_cores
+from . import cuda_programs, python_cores, whole_causes
 from .case import Case
 from .cuda_runs import compare_cuda
 from .nests import nest_case
@@ -58,7 +58,7 @@ def generate(seed):
     if roll < 0.29:
         case = cuda_programs.cuda_case(seed, rng, rng.choice(cuda_programs.CORES))
     else:
-        case = python_case(seed, rng, rng.choice(python_cores.CORES))
+        case = python_case(seed, rng, rng.choice(python_cores.CORES if roll < 0.89 else whole_causes.CORES))
     # One fix can hide the fault of another, or cause it.
     if rng.random() < 0.5:
         case.selected = case.core.split()[0]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .case import Case, expand, indent, lines, names_in
+from .case import Case, Shape, expand, indent, lines, names_in
 
 EACH = "int t = blockIdx.x * blockDim.x + threadIdx.x;"
 DEFINITIONS = {
@@ -35,14 +35,9 @@ VECTOR = "thrust::device_vector<float> values(n);\nthrust::sequence(values.begin
 
 
 @dataclass
-class Core:
+class Core(Shape):
     """Part of a function that has `host`, `input` and `output`, each with room for 256 numbers, `n` and `steps`."""
 
-    name: str
-    before: str
-    loop: str
-    body: str
-    after: str = ""
     kernel: str = ""
 
 

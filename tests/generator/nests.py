@@ -16,8 +16,9 @@ def gradients(results, inputs):
     tracked = [value for value in results if torch.is_tensor(value) and value.requires_grad]
     if not inputs or not tracked:
         return [torch.zeros_like(value) for value in inputs]
+    # Those of `a + b` may share memory, which PyTorch does not promise either way.
     found = torch.autograd.grad([value.sum() for value in tracked], inputs, allow_unused=True)
-    return [torch.zeros_like(value) if gradient is None else gradient for value, gradient in zip(inputs, found)]
+    return [torch.zeros_like(value) if grad is None else grad.clone() for value, grad in zip(inputs, found)]
 """
 RANGES = ["n"] * 8 + ["len(x)"] * 3 + ["1, n", "n - 1", "1, n - 1", "0, n, 2", "n - 1, -1, -1", "c", "c, n"]
 INNER_RANGES = ["m"] * 8 + ["1, m", "m - 1", "min(i, m)", "i + 1, m", "i, m"]

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .case import Shape
+
 BATCHES = "for i, (batch, target) in enumerate(loader):"
 STEPS = "for i in range(«steps|steps|20»):"
 ELEMENTS = "for i in range(«len(x)|x.shape[0]|x.size(0)»):"
@@ -14,13 +16,7 @@ RELAX = "field = 0.5 * (field + field.roll(1, 0)) + i"
 
 
 @dataclass
-class Core:
-    name: str
-    before: str
-    loop: str
-    """The header of the loop, which counts in `i`; empty if there is none."""
-    body: str
-    after: str = ""
+class Core(Shape):
     value: str = ""
     """A tensor of the body that a callback may be given."""
     use: str = ""

@@ -191,6 +191,22 @@ bool rules_out_wrapping(Nest& nest, const Store& store) {
     return true;
 }
 
+Refs varying_subscripts(const Access& access) {
+    Refs varying = access.subscripts;
+    std::erase_if(varying, [](Ref subscript) { return !subscript->varies(); });
+    return varying;
+}
+
+/// Whether a subscript is looked up, or goes around a buffer. `i % 2` is meant to come back.
+bool is_scattered(Ref subscript) {
+    return contains(subscript, [](Ref part) {
+        const bool wraps = part->is(Form::Binary, Op::Modulo) && part->parts[0]->is(Form::Binary, Op::Add) &&
+                           !part->parts[1]->varies() && !part->parts[1]->integer();
+        const bool wraps_scan = part->is(Form::Binary, Op::Modulo) && part->parts[0]->is(Form::Scan);
+        return part->varies() && (part->is(Form::Load) || wraps || wraps_scan);
+    });
+}
+
 Refs changed_tensors(const Nest& nest) {
     Refs changed;
     for (const Store& store : nest.stores) changed.push_back(access_of(store.target).base);
@@ -239,8 +255,37 @@ std::optional<Polynomial> bound_of(Nest& nest, Ref expr, bool greatest) {
     return value;
 }
 
+bool assume_distinct_subscripts(Nest& nest) {
+    const auto is_unique = [&](Ref subscript) { return nest.unique.contains(subscript); };
+    for (const Store& store : nest.stores) {
+        const Access access = access_of(store.target);
+        const Refs varying = varying_subscripts(access);
+        const auto reads_it = [&](const Store& other) {
+            const auto is_base = [&](const Use& use) { return use.access.base == access.base; };
+            return std::ranges::any_of(uses_in(reads_of(other), other.axes), is_base);
+        };
+        // A loop that looks at what it has stored is there for the subscripts that repeat.
+        const bool is_read = std::ranges::any_of(nest.stores, reads_it);
+        const bool overwrites = store.op == Op::None && !is_read && !has_other_store(nest, store, 0);
+        const bool is_set = varying.size() == 1 && is_unique(varying[0]);
+        if (store.target->axes != store.axes || determined_axes(nest, access, store.axes) == store.axes ||
+            std::ranges::any_of(varying, is_mask) || std::ranges::none_of(varying, is_scattered) ||
+            !(is_set || overwrites))
+            continue;
+        nest.distinct.insert(varying);
+        nest.assumptions.insert("no two iterations store to the same element");
+    }
+    return !nest.distinct.empty();
+}
+
 AxisSet determined_axes(Nest& nest, const Access& access, AxisSet axes) {
     AxisSet found = 0;
+    if (const Refs varying = varying_subscripts(access); nest.distinct.contains(varying)) {
+        for (const Ref subscript : varying) found |= subscript->axes;
+        // With an axis left out, they may repeat along the others.
+        if ((found & ~axes) == 0) return found;
+        found = 0;
+    }
     for (const Ref subscript : access.subscripts) {
         const std::optional<Polynomial> value = affine(nest, subscript);
         const std::vector<int> own = members(subscript->axes & axes);

@@ -12,6 +12,10 @@ namespace gpucheck::nest {
 /// different elements.
 AxisSet determined_axes(Nest& nest, const Access& access, AxisSet axes);
 
+/// Takes the subscripts that come from data, or wrap around, to name other elements in every iteration, where the code
+/// suggests so. Notes that assumption, and returns whether there were any.
+bool assume_distinct_subscripts(Nest& nest);
+
 /// Whether two accesses name the same elements in every pass.
 bool same_elements(Pool& pool, const Access& a, const Access& b);
 

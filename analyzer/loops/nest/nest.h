@@ -34,12 +34,19 @@ struct Store {
     AxisSet axes = 0;
     Refs guards;
     bool is_augmented = false;  ///< Written with `op=`, which raises where `=` would truncate.
+    bool scales = false;        ///< It stands for `/=` in one branch and `*=` in the other.
 };
 
 /// A variable that is read after the loop.
 struct Outcome {
     std::string name;
     Ref value = nullptr;  ///< A Fold, whose innermost seed is the variable on entry.
+};
+
+/// How a counter is kept below a limit after each step: `(n + 1) % limit` or `min(n + 1, limit)`.
+struct Limit {
+    Ref value = nullptr;
+    bool wraps = false;
 };
 
 /// An error that Python's numbers raise, where tensors would give NaN or infinity.
@@ -87,6 +94,10 @@ struct Nest {
     std::vector<Store> stores;
     std::vector<Outcome> outcomes;
     std::vector<Failure> failures;
+    std::map<std::string, Limit> limits;  ///< Of the outcomes that have one. Their folds leave it out.
+    std::set<Refs> distinct;              ///< The varying subscripts that are taken to differ in every iteration.
+    std::set<Ref> matrices;               ///< Tensors that raise unless they have two dimensions.
+    std::set<Ref> unique;                 ///< Items of a set, or of what `unique` gave.
     Ref value = nullptr;                  ///< If an expression was read.
     std::map<std::uint32_t, Site> sites;  ///< By node.
     std::set<std::string> temporaries;    ///< Variables that nothing reads after the loop.

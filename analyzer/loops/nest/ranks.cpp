@@ -97,6 +97,7 @@ ImpliedRanks implied_ranks(const Nest& nest) {
             return true;
         });
     }
+    for (const Ref matrix : nest.matrices) imply(matrix, 2, true, implied);
     const auto rank_of = [&](Ref expr) {
         const Rank rank = expr->type.rank;
         const auto found = implied.ranks.find(rank.symbol);

@@ -65,7 +65,8 @@ void guess_kind(Known& known, Node loop, std::string_view text) {
         const bool is_indexed =
             user.is(Kind::Index) && user.object() == use && !user.indices()[0].is(Kind::Literal, Op::String);
         const bool is_iterated = user.iterable() == use || library::lists("enumerate zip", user.callee().name().str());
-        if (is_indexed && user.indices().size() > 1) {
+        const bool is_transposed = user.is(Kind::Member) && user.name() == "t" && user.parent().callee() == user;
+        if ((is_indexed && user.indices().size() > 1) || is_transposed) {
             known.type.sort = Sort::Tensor;
             known.is_doubtful = false;
             return;

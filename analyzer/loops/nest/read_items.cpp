@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/flow/syntax.h"
 #include "analyzer/library/words.h"
 #include "analyzer/loops/nest/reader.h"
 
@@ -67,6 +68,24 @@ Ref Reader::made_list(const std::string& stem, Sort item, Node iterable, Made ho
     return list;
 }
 
+/// `for source, target in edges.t()` takes one element from each row, with or without a `.tolist()`.
+std::optional<Reader::Items> Reader::items_of_columns(Node iterable, Node pattern, Ref position) {
+    const bool is_listed = flow::is_method(iterable, "tolist");
+    const Node turned = is_listed ? iterable.callee().object() : iterable;
+    if (!flow::is_method(turned, "t") || !facts().targets(turned).empty() || !pattern.is(Kind::Collection) ||
+        std::ranges::any_of(pattern.children(), [](Node part) { return !part.is(Kind::Name); }))
+        return std::nullopt;
+    const Ref all = evaluate(turned.callee().object());
+    if (!all->type.is_tensor() || !all->is(Form::Outside)) return std::nullopt;
+    Refs parts;
+    for (std::size_t row = 0; row < pattern.children().size(); ++row) {
+        const Ref element = load(all, {pool_->integer(static_cast<std::int64_t>(row)), position});
+        nest_->matrices.insert(all);
+        parts.push_back(is_listed ? read_scalar("item", element) : element);
+    }
+    return Items{pool_->make({.form = Form::Tuple, .parts = parts, .op = Op::Tuple}), {pool_->size(all, 1)}};
+}
+
 /// `for a, b in pairs.tolist()` need not leave the device.
 std::optional<Reader::Items> Reader::items_of_downloaded(Node iterable, Node pattern, Ref position) {
     if (iterable.callee().name() != "tolist" || !facts().value(iterable.callee().object()).is_tensor())
@@ -90,7 +109,9 @@ std::optional<Reader::Items> Reader::items_of_numbers(Node iterable, Node patter
     const bool is_variable = (iterable.is(Kind::Name) || iterable.is(Kind::Member)) && value.is_sequence();
     // The inputs of a network are made from the items as they are.
     const bool is_prepared = !is_variable && facts().effects(nest_->loop()).has(facts::Effect::RunsModel);
-    if (!holds_numbers || is_prepared || (!value.is_sequence() && !value.is(ValueKind::Unknown)) ||
+    // What a tensor's method gives is a tensor, whatever is known of its receiver.
+    const bool is_tensor = iterable.name() == "T" || flow::is_method(iterable, "t unique nonzero flatten");
+    if (!holds_numbers || is_prepared || is_tensor || (!value.is_sequence() && !value.is(ValueKind::Unknown)) ||
         (is_variable && !unpacks) || is_lazy(facts(), iterable) || in_helper() || open_ != 0 || !is_one_line(iterable))
         return std::nullopt;
 
@@ -148,6 +169,7 @@ std::optional<Reader::Items> Reader::items_of(Node iterable, Node pattern, Ref p
         all.item = pool_->make({.form = Form::Tuple, .parts = parts, .op = Op::Tuple});
         return all;
     }
+    if (auto items = items_of_columns(iterable, pattern, position)) return items;
     if (auto items = items_of_downloaded(iterable, pattern, position)) return items;
     if (auto items = items_of_numbers(iterable, pattern, position)) return items;
     const bool unbinds =

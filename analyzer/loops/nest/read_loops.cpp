@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analyzer/flow/variables.h"
+#include "analyzer/library/words.h"
 #include "analyzer/loops/counted.h"
 #include "analyzer/loops/nest/dependence.h"
 #include "analyzer/loops/nest/reader.h"
@@ -25,6 +26,30 @@ bool is_written(Node node) {
     const Node parent = node.parent();
     if (parent.is(Kind::Collection) || parent.is(Kind::Splat)) return is_written(parent);
     return parent.target() == node || parent.is(Kind::Delete);
+}
+
+/// `set(x)` or `x.unique()`, also as a list.
+bool has_unique_items(const facts::Facts& facts, Node iterable) {
+    const Node source = facts.resolve(iterable);
+    const std::string_view api = source.is(Kind::Call) ? facts.api_name(source) : "";
+    if (library::lists("list sorted", api) || source.callee().name() == "tolist")
+        return has_unique_items(facts, source.positional(0) ? source.positional(0) : source.callee().object());
+    return library::lists("set frozenset", api) || source.is(Kind::Comprehension, Op::Set) ||
+           (source.callee().name() == "unique" && facts.targets(source).empty() &&
+            source.arguments().size() == (facts.value(source.callee().object()).is(facts::ValueKind::Api) ? 1 : 0));
+}
+
+/// The limit of a counter that goes up by one, if `after` is `(before + 1) % limit` or `min(before + 1, limit)`.
+std::optional<Limit> limit_of(Pool& pool, Ref after, Ref before) {
+    const Ref next = pool.binary(Op::Add, before, pool.integer(1));
+    std::optional<Limit> found;
+    if (after->is(Form::Binary, Op::Modulo) && after->parts[0] == next) found = {after->parts[1], true};
+    if (after->is(Form::Select) && (after->parts[1] == next || after->parts[2] == next)) {
+        const Ref less = pool.binary(Op::Less, after->parts[1], after->parts[2]);
+        if (after->parts[0] == pool.truth(less)) found = {after->parts[after->parts[1] == next ? 2 : 1], false};
+    }
+    const auto is_carried = [](Ref part) { return part->is(Form::Carried); };
+    return found && !found->value->varies() && !contains(found->value, is_carried) ? found : std::nullopt;
 }
 
 bool is_appended_to(Node node) {
@@ -147,6 +172,7 @@ std::optional<Refs> Reader::open_axis(Node loop, Ref& item) {
             if (std::ranges::none_of(lengths, equals)) lengths.push_back(length);
         }
         item = items->item;
+        if (has_unique_items(facts(), loop.iterable())) nest_->unique.insert(item);
         if (item->is(Form::Tuple) && item->parts[0] == counter && loop.target().child(0).is(Kind::Name))
             axis.name = loop.target().child(0).name().str();
         axis.start = pool_->integer(0);
@@ -229,6 +255,23 @@ void Reader::close_axis(int axis, const Variables& seeds, const Refs& guards, st
                 if (!contains(after, [](Ref part) { return part->is(Form::Scan); }))
                     meanings[before] =
                         pool_->select(pool_->binary(Op::Equal, counter, range.start), seed.value, previous);
+                continue;
+            }
+            const bool is_outermost = axis == 0 && range.loop == nest_->loop() && !range.loop.has(ir::Flag::Synthetic);
+            const auto limit = is_outermost && range.step == 1 && !range.reversed &&
+                                       (is_number(seed.value->type.sort) || seed.value->type.sort == Sort::Unknown)
+                                   ? limit_of(*pool_, after, before)
+                                   : std::nullopt;
+            if (limit) {
+                finals[text] =
+                    pool_->make({.form = Form::Fold, .parts = {seed.value, pool_->integer(1)}, .folded = only(axis)});
+                nest_->limits[text] = *limit;
+                nest_->scalars.insert(nest_->scalars.end(), {seed.value, limit->value});
+                const Ref passes =
+                    pool_->from_polynomial(pool_->polynomial(pool_->index(axis)) - pool_->polynomial(range.start));
+                if (limit->wraps)
+                    meanings[before] =
+                        pool_->binary(Op::Modulo, pool_->binary(Op::Add, seed.value, passes), limit->value);
                 continue;
             }
             const auto found = contributions(*pool_, after, before);

@@ -164,9 +164,22 @@ void Reader::merge_stores(Ref condition, std::size_t first, std::size_t second) 
     const auto is_direct = [&](const Store& each) {
         return each.axes == open_ && each.guards.size() == guards_.size() + 1;
     };
-    if (!is_direct(chosen) || !is_direct(otherwise) || chosen.target != otherwise.target || chosen.op != otherwise.op)
+    // `x /= p` in one branch and `x *= p` in the other.
+    const auto scales = [](const Store& each) {
+        return (each.op == Op::Multiply || each.op == Op::Divide) && !each.value->varies() &&
+               !each.value->type.is_tensor();
+    };
+    const bool differs = chosen.op != otherwise.op;
+    if (!is_direct(chosen) || !is_direct(otherwise) || chosen.target != otherwise.target ||
+        (differs && !(scales(chosen) && scales(otherwise))))
         return;
-    chosen.value = pool_->select(condition, chosen.value, otherwise.value);
+    const auto result_of = [&](const Store& each) {
+        return differs ? pool_->binary(each.op, each.target, each.value) : each.value;
+    };
+    chosen.value = pool_->select(condition, result_of(chosen), result_of(otherwise));
+    if (differs) chosen.op = Op::None;
+    chosen.is_augmented = chosen.is_augmented && !differs;
+    chosen.scales = differs;
     chosen.guards.pop_back();
     stores.pop_back();
     last_store_[access_of(chosen.target).base] = static_cast<int>(stores.size());

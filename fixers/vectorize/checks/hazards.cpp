@@ -161,7 +161,17 @@ bool can_blend(Nest& nest, Ref select) {
         return !arm->type.is_tensor() || is_whole(other->type.sort) || arm->type.element.floating() ||
                seen_in(arm) == Seen::Wide;
     };
-    return a->type.element.same(b->type.element) || (holds_exactly(a, b) && holds_exactly(b, a));
+    // Dividing the target's own elements in place raises unless they are floating-point numbers.
+    const auto scales_target = [&](const Store& store) { return store.value == select && store.scales; };
+    return a->type.element.same(b->type.element) || (holds_exactly(a, b) && holds_exactly(b, a)) ||
+           std::ranges::any_of(nest.stores, scales_target);
+}
+
+bool gains_history(const Nest& nest, Ref select) {
+    const Ref recorded = select->parts[may_have_gradient(select->parts[1]) ? 1 : 2];
+    const auto is_target = [&](const Store& store) { return store.target == recorded; };
+    return may_have_gradient(select->parts[1]) != may_have_gradient(select->parts[2]) &&
+           may_be_recorded(nest, recorded) && std::ranges::none_of(nest.stores, is_target);
 }
 
 bool has_fast_products(const Nest& nest) { return may_use_autocast(nest.facts()) || may_use_tf32(nest.facts()); }

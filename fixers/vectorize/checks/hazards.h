@@ -43,6 +43,10 @@ bool is_harmless(nest::Nest& nest, nest::Ref expr, nest::Ref guard, bool keeps_g
 /// Whether `torch.where` can stand for a choice: both arms are harmless, and neither loses digits to the other's dtype.
 bool can_blend(nest::Nest& nest, nest::Ref select);
 
+/// Whether autograd may record just one arm of a choice. `torch.where` would then need a gradient even where no
+/// iteration takes that arm.
+bool gains_history(const nest::Nest& nest, nest::Ref select);
+
 /// Whether a matrix product may run in lower precision than a loop of scalars would.
 bool has_fast_products(const nest::Nest& nest);
 

@@ -30,8 +30,10 @@ void test_class(Script& script, const Operand& operand) {
     const auto is_nullable = [](const facts::Value& seen) {
         return seen.has(facts::Trait::Nullable) || seen.is(facts::ValueKind::Nothing);
     };
-    if (known.is_doubtful || known.may_be_number || known.may_be_list || !known.type.is_tensor() ||
-        (!operand.may_be_none && std::ranges::any_of(known.seen, is_nullable)))
+    const bool may_be_none = !operand.may_be_none && std::ranges::any_of(known.seen, is_nullable);
+    if (!may_be_none && !known.is_doubtful && !known.may_be_number && !known.may_be_list && known.type.is_tensor())
+        return;
+    if (may_be_none || !script.assumes(fmt::format("`{}` is a tensor", operand.text)))
         test_if_present(script, operand, Tested::Class, script.torch("is_tensor", {"{}"}).text);
 }
 
@@ -83,40 +85,43 @@ void Operand::test(Script& script, Tested what, const std::string& condition) co
     require(!may_be_none || text.find('.') == std::string::npos);
     test_class(script, *this);
     test_if_present(script, *this, what, "{}." + condition);
-    // What marks the old code as a fallback.
-    if (what == Tested::Shape) test(script, Tested::Layout, "layout == " + script.spell("torch", "strided"));
+    if (what == Tested::Shape) test(script, Tested::Mark, "layout == " + script.spell("torch", "strided"));
 }
 
 void Operand::test_form(Script& script, const facts::Facts& facts) const {
     if (may_be_none && text.find('.') != std::string::npos) return;
     if (known->may_be_list) test_class(script, *this);
-    if (!known->is_dense && (known->is_open || may_use_sparse_tensors(facts)))
+    // Unless the project shows such tensors, a sparse one is left to raise.
+    if (!known->is_dense && may_use_sparse_tensors(facts))
         test(script, Tested::Layout, "layout == " + script.spell("torch", "strided"));
 }
 
 void Operand::test_python_class(Script& script, ir::Node loop) const {
     const bool is_list = known->type.sort == Sort::List;
+    if (script.assumes(is_list ? fmt::format("`{}` is a list", text) : "no tensor is passed in place of a number"))
+        return;
     require(!is_bound(loop, is_list ? "list" : "int") && !is_bound(loop, is_list ? "tuple" : "float"));
     const Code test = script.builtin("isinstance", {"{}", is_list ? "(list, tuple)" : "(int, float)"});
     test_if_present(script, *this, Tested::Class, test.text);
 }
 
 void Operand::test_writable(Script& script, const facts::Facts& facts, ir::Node node) const {
-    if (may_overlap_itself(facts, node, known->is_open || known->seen.empty()))
+    if (!may_overlap_itself(facts, node, known->is_open || known->seen.empty())) return;
+    if (may_overlap_itself(facts, node, false) || !script.assumes("the loop stores to no expanded view"))
         test(script, Tested::Memory, "is_contiguous()");
 }
 
 void Operand::test_apart(Script& script, const Operand& other) const {
     // Tensors that borrow parts of one array have storages that start apart, and may still overlap.
     const bool may_borrow = facts::program_spells(script.rewrite.facts(), "from_numpy frombuffer from_dlpack");
+    const auto [first, second] = std::minmax(text, other.text);
+    if (script.assumes("the tensors that the loop changes share no memory with its others")) return;
     if (may_borrow || may_be_none || other.may_be_none || !known->type.is_tensor() || !other.known->type.is_tensor()) {
-        const auto [first, second] = std::minmax(text, other.text);
         script.rewrite.assume(fmt::format("`{}` and `{}` share no memory", first, second));
         return;
     }
     test_class(script, *this);
     test_class(script, other);
-    const auto [first, second] = std::minmax(text, other.text);
     script.test(Tested::Memory,
                 {fmt::format("{}.untyped_storage().data_ptr() != {}.untyped_storage().data_ptr()", first, second)});
 }
@@ -146,6 +151,7 @@ void test_operands(const Nest& nest, const Refs& roots, Script& script) {
         if (other->type.is_tensor() && !dense.contains(other)) second.test_form(script, nest.facts());
     }
     for (const std::string& test : nest.tests) {
+        if (script.assumes("no subclass overrides what the loop calls")) break;
         require(!is_bound(nest.loop(), "type") && !is_bound(nest.loop(), "getattr"));
         script.test(Tested::Class, {test});
     }

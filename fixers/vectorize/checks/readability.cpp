@@ -55,9 +55,30 @@ std::span<const LogicalLine> without_fallback(std::span<const LogicalLine> all, 
     const auto are_alike = [](const LogicalLine& a, const LogicalLine& b) {
         return std::ranges::equal(a.tokens, b.tokens, {}, &Token::text, &Token::text);
     };
-    const bool has_fallback = all.size() > old.size() + 2 && std::ranges::equal(all.last(old.size()), old, are_alike) &&
-                              all[all.size() - old.size() - 1].tokens.front().text == "else";
-    return has_fallback ? all.subspan(1, all.size() - old.size() - 2) : all;
+    const bool ends_with_old = all.size() > old.size() + 2 &&
+                               std::ranges::equal(all.last(old.size()), old, are_alike) &&
+                               all[all.size() - old.size() - 1].tokens.front().text == "else";
+    return ends_with_old ? all.subspan(1, all.size() - old.size() - 2) : all;
+}
+
+/// The statements around a loop, before and after a fix.
+struct Texts {
+    std::string_view old;
+    std::string text;
+};
+
+Texts texts_of(const findings::Fix& fix, Node loop) {
+    ir::Span span = statement_span(loop.statement());
+    Edits edits;
+    for (const Edit& edit : fix.edits) {
+        // An import lies far above.
+        if (edit.span.size() == 0 && !mentions_of(edit.text, "import").empty()) continue;
+        span = {std::min(span.begin, edit.span.begin), std::max(span.end, edit.span.end)};
+        edits.push_back(edit);
+    }
+    for (Edit& edit : edits) edit.span = {edit.span.begin - span.begin, edit.span.end - span.begin};
+    const std::string_view old = loop.tree().source->text(span);
+    return {old, fixers::apply(old, edits)};
 }
 
 /// Whether a statement has a `for`, other than one over blocks: `for start in range(0, n, step):`.
@@ -103,17 +124,13 @@ std::string whole_of(const facts::Facts& facts, Node element, Node loop) {
 }  // namespace
 
 Reading reading_of(const facts::Facts& facts, const findings::Fix& fix, Node loop, bool moves_to_host) {
-    ir::Span span = statement_span(loop.statement());
-    Edits edits;
-    for (const Edit& edit : fix.edits) {
-        // An import lies far above.
-        if (edit.span.size() == 0 && !mentions_of(edit.text, "import").empty()) continue;
-        span = {std::min(span.begin, edit.span.begin), std::max(span.end, edit.span.end)};
-        edits.push_back(edit);
-    }
-    for (Edit& edit : edits) edit.span = {edit.span.begin - span.begin, edit.span.end - span.begin};
-    const std::string_view old = loop.tree().source->text(span);
-    const std::string text = fixers::apply(old, edits);
+    // The code has too few names of its own for all the new variables.
+    const auto is_nameless = [&](const findings::Binding& binding) {
+        const auto mentions = [&](const Edit& edit) { return mentions_name(edit.text, binding.name); };
+        return binding.name.starts_with("other_other_") && std::ranges::any_of(fix.edits, mentions);
+    };
+    if (std::ranges::any_of(fix.bindings, is_nameless)) return Reading::Hard;
+    const auto [old, text] = texts_of(fix, loop);
     const std::vector<LogicalLine> old_lines = statements_in(old);
     const std::vector<LogicalLine> lines = statements_in(text);
     const std::span<const LogicalLine> own = without_fallback(lines, old_lines);
@@ -132,6 +149,12 @@ Reading reading_of(const facts::Facts& facts, const findings::Fix& fix, Node loo
         size_of(lines).longest > std::max(longest_statement, 2 * before.longest))
         return Reading::Hard;
     return length > known + scale * easily_added ? Reading::Long : Reading::Easy;
+}
+
+bool has_fallback(const findings::Fix& fix, Node loop) {
+    const auto [old, text] = texts_of(fix, loop);
+    const std::vector<LogicalLine> lines = statements_in(text);
+    return without_fallback(lines, statements_in(old)).size() != lines.size();
 }
 
 std::string sketch_for(const facts::Facts& facts, Node loop) {

@@ -18,6 +18,9 @@ enum class Reading : std::uint8_t {
 /// A rewrite that still visits each item of a single loop gains less, and so may add less, unless it `moves_to_host`.
 Reading reading_of(const facts::Facts& facts, const findings::Fix& fix, ir::Node loop, bool moves_to_host);
 
+/// Whether a fix keeps the old code beside the new, under a test.
+bool has_fallback(const findings::Fix& fix, ir::Node loop);
+
 /// How to start on a loop by hand, in its own names: "read `best[0].tolist()` before the loop, in place of
 /// `best[0, k].item()`". Empty if the loop picks from no tensor in a plain way.
 std::string sketch_for(const facts::Facts& facts, ir::Node loop);

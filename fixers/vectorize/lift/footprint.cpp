@@ -213,12 +213,12 @@ std::vector<std::string> Footprint::sizes(const Lifter::Temporary& temporary, Ax
 }
 
 void Footprint::test_sizes(const std::vector<std::string>& all) {
-    if (all.empty()) return;
+    if (all.empty() || script_->assumes("there is room for the values of all iterations at once")) return;
     std::vector<std::string> conditions;
     for (const int id : members(probed_)) {
         const Axis& axis = nest_->axis(id);
         if (!nest_->surroundings->is_nonnegative(pool_->canonical(axis.stop) - pool_->canonical(axis.start) - 1))
-            add_once(conditions, lifter_->plain_ahead(pool_->binary(Op::Greater, axis.stop, axis.start)).text);
+            add_once(conditions, lifter_->plain_ahead(lifter_->nonempty_test(axis)).text);
     }
     conditions.push_back((all.size() == 1 ? all[0] : script_->builtin("max", all).text) + " <= " + limit_);
     script_->test(Tested::Size, {join(conditions, " and ")});
@@ -238,15 +238,17 @@ void Footprint::size_blocks() {
             add_once(each, size);
             if (is_wide) add_once(wide, size);
         }
-        // Autograd keeps the gathered rows of every block, where the loop kept views.
+        // Autograd keeps the gathered rows of every block, where the loop kept views. Those that are taken once each
+        // add up to no more than their tensor.
         if (is_differentiated && temporary.value != nullptr && temporary.value->is(Form::Load) &&
-            has_rows(temporary.value)) {
+            has_rows(temporary.value) &&
+            determined_axes(*nest_, access_of(temporary.value), temporary.axes) != temporary.axes) {
             for (const std::string& size : sizes(temporary, ~AxisSet{0})) add_once(kept, size);
         }
     }
     for (const std::string& size : wide) add_once(kept, size);
     test_sizes(kept);
-    if (kept.empty()) lifter_->need_passes_ahead(probed_);
+    if (kept.empty() || !script_->has_tests()) lifter_->need_passes_ahead(probed_);
     const std::string step = each.size() == 1 ? limit_ : limit_ + " // " + script_->builtin("max", each).text;
     lifter_->block_size = each.size() == wide.size() + 1 ? step : script_->builtin("max", {"1", step}).text;
 }

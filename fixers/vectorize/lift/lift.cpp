@@ -54,10 +54,14 @@ void Lifter::test_givens(const Refs& roots) {
     std::set<Symbol> tested;
     for (const Ref root : roots) {
         for (const Ref source : sources(root)) {
-            if (const auto rank = approach_->tested_ranks.find(source->text); rank != approach_->tested_ranks.end())
+            const auto rank = approach_->tested_ranks.find(source->text);
+            const bool is_index = approach_->indices.contains(source->text);
+            if (rank != approach_->tested_ranks.end() &&
+                !(is_index && script_->assumes("each iteration takes single indices from `" + source->text + "`")))
                 Operand(*nest_, source).test(*script_, Tested::Shape, "dim() == " + std::to_string(rank->second));
             const Element element = source->type.element;
-            if (approach_->givens.dtypes.contains(element.symbol) && tested.insert(element.symbol).second)
+            if (!approach_->givens.dtypes.contains(element.symbol) || !tested.insert(element.symbol).second) continue;
+            if (element.dtype != DType::Int64 || !script_->assumes("`" + source->text + "` holds int64"))
                 Operand(*nest_, source)
                     .test(*script_, Tested::DType, "dtype == " + dtype_code(*script_, element.dtype));
         }
@@ -72,7 +76,7 @@ Lifted Lifter::named(Lifted value, const std::string& stem) {
 void Lifter::use_float64() {
     require(!may_lack_float64(nest_->facts()));
     if (std::exchange(uses_float64_, true) || runs_on_cuda_or_cpu(nest_->facts(), nest_->loop())) return;
-    if (anchor_ == nullptr) return needs_float64(script_->rewrite, nest_->loop());
+    if (anchor_ == nullptr || approach_->doubt == Doubt::Assumed) return needs_float64(script_->rewrite, nest_->loop());
     Operand(*nest_, anchor_).test(*script_, Tested::Layout, "device.type != \"mps\"");
 }
 
@@ -90,6 +94,14 @@ Ref Lifter::stand_in(const Lifted& value, Type type, AxisSet axes) {
 
 Lifted Lifter::lift(Ref expr) {
     if (const auto found = given_.find(expr); found != given_.end()) return found->second;
+    if (sink_.is_subscript && expr->is(Form::Binary, Op::Modulo) && expr->varies() && uses_[expr] > 1 && names_values &&
+        !in_vmap_) {
+        // It is kept apart from the same number in other uses.
+        const Ref key = pool_->unary(Op::Plus, expr);
+        if (!scope.computed.contains(key))
+            scope.computed[key] = named(lift_form(expr), expr->label.empty() ? "index" : label_prefix + expr->label);
+        return scope.computed[key];
+    }
     // A number of unknown sort is an integer in a subscript, and may be a float elsewhere.
     if (sink_.is_subscript && expr->type.sort == Sort::Number && expr->varies() && !expr->is(Form::Read) &&
         !expr->is(Form::Load))
@@ -385,6 +397,8 @@ Lifted Lifter::lift_select(Ref expr) {
         return shape;
     }
     require(can_blend(*nest_, expr));
+    if (gains_history(*nest_, expr) && may_be_differentiated(*nest_, expr))
+        script_->rewrite.assume("the result may need a gradient even if no iteration takes the branch that has one");
     require(!sink_.shows_dtype || has_arms_alike(expr));
     const Lifted test = lift_part(expr->parts[0]);
     const bool is_float = !expr->type.is_tensor() && !is_whole(expr->type.sort) && !sink_.is_subscript;

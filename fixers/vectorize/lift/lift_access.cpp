@@ -68,6 +68,8 @@ void Lifter::test_numbers_in(Ref list) {
     if (source == nullptr || nest_->made.contains(source) || (sort != Sort::Unknown && !source->known->may_be_other))
         return;
     const bool are_whole = sort == Sort::Int || sort == Sort::Unknown || sink_.is_subscript;
+    if (script_->assumes(fmt::format("`{}` holds Python's {}", source->text, are_whole ? "integers" : "numbers")))
+        return;
     require(!is_bound(nest_->loop(), "int") && !is_bound(nest_->loop(), "float"));
     const std::string each = source == list ? "item for item in " : made->second.code;
     const std::string variable = each.substr(0, each.find(' '));
@@ -82,9 +84,12 @@ Lifted Lifter::lift_base(Ref base) {
     if (base->type.is_tensor() && is_doubtful(base)) {
         const std::string text = plain(base).text;
         const bool can_test = base->is(Form::Outside) && !may_be_absent(*nest_, base);
-        if (can_test) script_->test_each(Tested::Class, script_->torch("is_tensor", {"{}"}).text, text);
-        if (can_test) script_->rewrite.approximate(fmt::format("the loop stays unless `{}` is a tensor", text));
-        if (!can_test) script_->rewrite.assume(fmt::format("`{}` is a tensor", text));
+        if (can_test && approach_->doubt == Doubt::Tested) {
+            script_->test_each(Tested::Class, script_->torch("is_tensor", {"{}"}).text, text);
+            script_->rewrite.approximate(fmt::format("the loop stays unless `{}` is a tensor", text));
+        } else {
+            script_->rewrite.assume(fmt::format("`{}` is a tensor", text));
+        }
     }
     if (base->type.is_tensor() && base->is(Form::Outside))
         return {.code = plain(base), .rank = base->type.rank, .side = base->known->side, .is_view = true};

@@ -180,6 +180,10 @@ Lifted Lifter::lift_whole_reduction(Ref call, Lifted value) {
         position = static_cast<int>(axes.size());
         if (value.rank.known() && value.rank.offset > 1) {
             value.code = value.code.method("flatten", {std::to_string(position)});
+        } else if (!value.rank.known() && axes.size() == 1 && scope.counters.empty() && checks_ranges &&
+                   is_shared(axes[0])) {
+            need_passes(only(axes[0]));
+            value.code = value.code.method("reshape", {count(axes[0]).text, "-1"});
         } else {
             // An item of unknown rank may have no dimension to flatten.
             value.code = value.code.method("unsqueeze", {"-1"});

@@ -127,12 +127,16 @@ std::string Lifter::has_passes(int axis) {
     if ((axis == 0 && block_) ||
         nest_->surroundings->is_nonnegative(pool_->canonical(range.stop) - pool_->canonical(range.start) - 1))
         return {};
+    return plain(nonempty_test(range)).text;
+}
+
+Lifter::Ref Lifter::nonempty_test(const Axis& range) const {
     const Polynomial start = pool_->polynomial(range.start);
     const Polynomial stop = pool_->polynomial(range.stop);
     // `n > 1` for `n - 1 > 0`, and `n > 0` for `n + 1 > 1`.
     const std::int64_t shift =
         stop.constant() || (stop.constant_term() > 0 && !start.constant()) ? 0 : stop.constant_term();
-    return binary_code(Op::Greater, print(stop - shift), print(start - shift)).text;
+    return pool_->binary(Op::Greater, pool_->from_polynomial(stop - shift), pool_->from_polynomial(start - shift));
 }
 
 void Lifter::need_passes(AxisSet axes) {

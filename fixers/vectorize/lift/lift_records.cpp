@@ -75,6 +75,7 @@ Code Lifter::listed_records(Ref fold) {
     const std::string items = sequences.size() == 1 ? sequences[0] : script_->builtin("zip", sequences).text;
     Code item = plain(pool_->substitute(record, std::move(replacements)));
     Script::shorten_locals(variables, stems, item);
+    if (variables.size() > 1 && item.text == tuple_text(variables)) return script_->builtin("list", {items});
     return {"[" + item.as(Precedence::Conditional) + " for " + join(variables) + " in " + items + "]"};
 }
 

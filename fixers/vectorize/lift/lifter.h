@@ -53,7 +53,9 @@ struct Approach {
     std::set<nest::Symbol> flattened;          ///< Ranks that may hide trailing dimensions of size one.
     std::map<std::string, int> checked_ranks;  ///< Of variables, as all their callers show them.
     std::map<std::string, int> tested_ranks;   ///< Of variables that may well have another.
-    bool may_have_scalars = false;             ///< Some caller makes a value of unknown rank a single element.
+    std::set<std::string> indices;             ///< Those of the tested ranks that a use as a subscript suggests.
+    Doubt doubt = Doubt::Tested;
+    bool may_have_scalars = false;  ///< Some caller makes a value of unknown rank a single element.
     bool uses_vmap = false;
     bool uses_blocks = false;     ///< The outermost axis runs a block at a time, to bound the temporaries.
     bool keeps_old_code = false;  ///< The rewrite stands under a test, and so changes nothing before the loop.
@@ -129,6 +131,7 @@ public:
     /// Takes the length of the outermost axis from a list.
     void count_passes_of(const std::string& list);
     std::string has_passes(int axis);
+    Ref nonempty_test(const nest::Axis& range) const;
     /// Makes the whole rewrite depend on some axes having a pass.
     void need_passes(AxisSet axes);
     /// The same for code that runs before the first block.

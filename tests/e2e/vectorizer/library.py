@@ -208,3 +208,10 @@ def usual():
     column_sums(rows, 3), weighted(values, [0.5] * 500), row_dots(rows, rows), differences(values, values)
     positive_sums(rows), positive_rows(rows), marked(500, 0.5)
     squashed(rows), squashed_list(rows), nearest_gap(rows, rows), nearest_gaps(rows, rows)
+
+
+def positives(x: torch.Tensor):
+    out = torch.zeros(len(x), device=x.device)
+    for i in range(len(x)):
+        out[i] = x[i] if x[i] > 0 else 0
+    return out

@@ -85,8 +85,6 @@ CALLS = {
     "products that wrap": ("product", lambda m: m["product"](filled(3, 4), filled(4, 2))),
     "products that overflow": ("product", lambda m: m["product"](*[filled(3, 3, value=300, dtype=torch.half)] * 2)),
     "dot products that wrap": ("row_dots", lambda m: m["row_dots"](filled(3, 40, value=9), filled(3, 40, value=9))),
-    "sparse factors": ("product", lambda m: m["product"](torch.eye(3).to_sparse(), torch.eye(3).to_sparse())),
-    "sparse vector": ("halved", lambda m: m["halved"](torch.ones(3).to_sparse())),
     "array": ("halved", lambda m: m["halved"](torch.ones(3).double().numpy())),
     "tensor for a number": ("amplified", lambda m: m["amplified"](torch.randn(3), torch.randn(3))),
     "tensor for an attribute": ("Amplifier", lambda m: m["Amplifier"](torch.randn(4, 1)).totals(torch.randn(4, 3))),
@@ -100,7 +98,6 @@ CALLS = {
     "join of nothing": ("squashed", lambda m: m["squashed"](torch.randn(0, 3))),
     "nothing kept to join": ("positive_rows", lambda m: m["positive_rows"](-torch.ones(4, 3))),
     "one element": ("differences", lambda m: m["differences"](torch.randn(4), torch.randn(1))),
-    "sparse rows": ("row_totals", lambda m: m["row_totals"](torch.eye(5).to_sparse())),
     "empty rows": ("row_totals", lambda m: m["row_totals"](torch.randn(4, 0))),
     "no boxes": ("widths", lambda m: m["widths"](torch.tensor([]))),
     "column vector": ("halved", lambda m: m["halved"](torch.randn(4, 1))),
@@ -118,6 +115,7 @@ CALLS = {
     "no error": ("roots", lambda m: m["roots"](torch.tensor([4.0, 0.0]))),
     "changed stack": ("squashed", lambda m: with_leaf(m["squashed"])),
     "changed item": ("squashed_list", lambda m: with_leaf(m["squashed_list"])),
+    "a branch that is never taken": ("positives", lambda m: m["positives"](leaf_of(3)).requires_grad),
     "no gradient from nothing": ("halved", lambda m: m["halved"](torch.ones(0, requires_grad=True)).requires_grad),
 }
 
@@ -127,6 +125,20 @@ def test_an_unseen_caller_gets_what_the_loop_gave(fixed, case):
     rewritten, call = CALLS[case]
     assert rewritten is None or functions(fixed)[rewritten] != functions(SOURCE)[rewritten]
     assert difference(outcome(SOURCE, call), outcome(fixed, call)) is None
+
+
+SPARSE = {
+    "sparse factors": ("product", lambda m: m["product"](torch.eye(3).to_sparse(), torch.eye(3).to_sparse())),
+    "sparse vector": ("halved", lambda m: m["halved"](torch.ones(3).to_sparse())),
+    "sparse rows": ("row_totals", lambda m: m["row_totals"](torch.eye(5).to_sparse())),
+}
+
+
+@pytest.mark.parametrize("case", SPARSE)
+def test_a_sparse_tensor_that_the_project_never_shows_raises_at_once(fixed, case):
+    rewritten, call = SPARSE[case]
+    assert "layout" not in functions(fixed)[rewritten]
+    assert outcome(fixed, call) in ("RuntimeError", "NotImplementedError")
 
 
 class Largest(TorchDispatchMode):

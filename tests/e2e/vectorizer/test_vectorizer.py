@@ -51,6 +51,16 @@ def patterns(program, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def bold_patterns(program, tmp_path_factory):
+    return Fixed(program, tmp_path_factory.mktemp("bold_patterns"), "patterns.py", "--unsafe-fixes")
+
+
+@pytest.fixture(scope="module")
+def scatters(program, tmp_path_factory):
+    return Fixed(program, tmp_path_factory.mktemp("scatters"), "scatters.py", "--unsafe-fixes")
+
+
+@pytest.fixture(scope="module")
 def draws(program, tmp_path_factory):
     return Fixed(program, tmp_path_factory.mktemp("draws"), "draws.py", "--unsafe-fixes")
 
@@ -72,10 +82,26 @@ def test_a_loop_is_rewritten_with_the_same_result(rewritten, case):
 
 
 @pytest.mark.parametrize("case", cases("patterns.py"))
-def test_a_common_pattern_is_rewritten_with_the_same_result(patterns, case):
+def test_a_common_pattern_is_rewritten_with_the_same_result(patterns, bold_patterns, case):
     is_hard_to_read = case in ("boids", "rotate")
-    assert patterns.is_rewritten(case) != is_hard_to_read
+    # A safe fix would hold the loop twice.
+    needs_assumption = case in ("local_maxima", "sobel", "similar")
+    assert patterns.is_rewritten(case) != (is_hard_to_read or needs_assumption)
+    assert bold_patterns.is_rewritten(case) or is_hard_to_read
     assert patterns.change(case) is None
+    assert bold_patterns.change(case) is None
+
+
+@pytest.mark.parametrize("case", cases("scatters.py"))
+def test_stores_through_indices_stay_on_the_device_with_no_fallback(scatters, case):
+    code = functions(scatters.text)[case]
+    assert scatters.is_rewritten(case)
+    assert not re.search(r"\b(for(?! start)|numpy|cpu)\b", code), code
+    assert scatters.change(case) is None
+
+
+def test_each_comment_stays_with_its_statement(scatters):
+    assert re.search(r"# the message\n +summed\.(.*\n)+? +# the count\n +degree\.", scatters.text)
 
 
 @pytest.mark.parametrize("case", cases("draws.py"))
