@@ -37,6 +37,8 @@ bool Rewrite::absorb(const Rewrite& other) {
     bindings_.insert(bindings_.end(), other.bindings_.begin(), other.bindings_.end());
     needs_gpu_ = needs_gpu_ || other.needs_gpu_;
     is_torchscript_ = is_torchscript_ && other.is_torchscript_;
+    is_last_ = is_last_ || other.is_last_;
+    if (helper_.empty()) helper_ = other.helper_;
     return true;
 }
 

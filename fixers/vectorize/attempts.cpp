@@ -15,7 +15,7 @@ using namespace nest;
 namespace {
 
 constexpr std::size_t max_hints = 6;
-constexpr std::size_t longest_fallback = 40;  ///< In nodes, of which a line has about 12.
+constexpr std::size_t longest_fallback = 48;  ///< In nodes, of which a line has about 12.
 
 /// The rank that all callers give a value.
 struct Hint {
@@ -147,30 +147,17 @@ std::optional<findings::Fix> with_fewest(std::map<Symbol, Given> givens, const M
     return fix;
 }
 
-}  // namespace
-
-std::optional<findings::Fix> first_fix(const facts::Facts& facts, ir::Node loop, ir::Node root,
-                                       const Rewriting& rewrite) {
-    Surroundings surroundings(facts, loop);
-    const Attempt as_it_is = [&](const Approach& approach) -> std::optional<findings::Fix> {
+std::optional<findings::Fix> first_with(Doubt doubt, Surroundings& surroundings, ir::Node root,
+                                        const Rewriting& rewrite) {
+    const Attempt attempt = [&](const Approach& approach) -> std::optional<findings::Fix> {
         try {
             return rewrite(*read_nest(surroundings, root, approach.givens), approach);
         } catch (const Refusal&) {
             return std::nullopt;
         }
     };
-    // Tests do not pay for a fix that assumes something anyway, or where a module would hold a long loop twice.
-    const bool is_long = surroundings.is_open() && is_too_long_to_repeat(loop);
-    const Attempt attempt = [&](Approach approach) {
-        std::optional<findings::Fix> tested = as_it_is(approach);
-        if (!tested || (tested->safety != findings::Safety::Assuming && !(is_long && has_fallback(*tested, loop))))
-            return tested;
-        approach.doubt = Doubt::Assumed;
-        std::optional<findings::Fix> assumed = as_it_is(approach);
-        return assumed ? assumed : tested;
-    };
     const std::unique_ptr<Nest> unaided = read_nest(surroundings, root, {});
-    Approach proven;
+    Approach proven{.doubt = doubt};
     const std::map<Symbol, Hint> hints = weigh_ranks(*unaided, proven);
     const Attempt with_any_ranks = [&](Approach approach) {
         if (auto fix = attempt(approach)) return fix;
@@ -190,8 +177,26 @@ std::optional<findings::Fix> first_fix(const facts::Facts& facts, ir::Node loop,
         approach.givens.dtypes = some;
         return approach;
     };
-    std::optional<findings::Fix> tested = with_fewest(likely_dtypes(*unaided), typed, with_any_ranks);
+    std::map<Symbol, DType> dtypes = likely_dtypes(*unaided);
+    if (doubt == Doubt::Assumed) std::erase_if(dtypes, [](const auto& each) { return each.second != DType::Int64; });
+    std::optional<findings::Fix> tested = with_fewest(dtypes, typed, with_any_ranks);
     return tested && (!fix || tested->safety < fix->safety) ? tested : fix;
+}
+
+}  // namespace
+
+std::optional<findings::Fix> first_fix(const facts::Facts& facts, ir::Node loop, ir::Node root,
+                                       const Rewriting& rewrite) {
+    Surroundings surroundings(facts, loop);
+    std::optional<findings::Fix> tested = first_with(Doubt::Tested, surroundings, root, rewrite);
+    if (!tested) return tested;
+    // Tests do not pay for a fix that assumes something anyway, or that would hold a long loop twice.
+    const bool is_clumsy =
+        has_fallback(*tested, loop) && ((surroundings.is_open() && is_too_long_to_repeat(loop)) ||
+                                        reading_of(facts, *tested, loop, /*moves_to_host=*/false) == Reading::Hard);
+    if (!is_clumsy && tested->safety != findings::Safety::Assuming) return tested;
+    std::optional<findings::Fix> assumed = first_with(Doubt::Assumed, surroundings, root, rewrite);
+    return assumed ? assumed : tested;
 }
 
 Lines assembled(const Approach& approach, const Lifter& lifter, Lines body, bool is_guarded) {

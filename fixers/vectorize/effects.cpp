@@ -254,7 +254,7 @@ private:
         const Element element = store.target->type.element;
         const bool is_same = store.value->type.is_tensor() && store.value->type.element.dtype != DType::Unknown &&
                              element.same(store.value->type.element) && !store.value->is(Form::Fold);
-        if (is_same || (value.dims.empty() && is_number(store.value->type.sort)) ||
+        if (is_same || store.scales || (value.dims.empty() && is_number(store.value->type.sort)) ||
             (store.value->is(Form::Load) && element.same(store.value->type.element)))
             return value;
         const Code dtype = lifter_->dtype_of(access_of(store.target).base);

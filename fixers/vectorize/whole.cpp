@@ -56,6 +56,7 @@ void limit_memory(Footprint& footprint, const Approach& approach, Script& script
 /// The fix in blocks, if the nest needs them and can have them.
 std::optional<Fix> in_blocks(const Nest& nest, const Footprint& footprint, Approach approach,
                              const std::function<std::optional<Fix>(const Approach&)>& rewrite) {
+    if (approach.doubt == Doubt::Assumed && footprint.has_only_picked_rows()) return std::nullopt;
     if (footprint.is_small() || approach.uses_blocks ||
         (nest.axis(0).reversed && (nest.stores.empty() || !nest.outcomes.empty())))
         return std::nullopt;

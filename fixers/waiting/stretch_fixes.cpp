@@ -8,6 +8,7 @@
 #include "analyzer/facts/control.h"
 #include "fixers/edit/layout.h"
 #include "fixers/loops/rewrite_loop.h"
+#include "fixers/vectorize/checks/readability.h"
 #include "fixers/waiting/defer_read.h"
 #include "fixers/waiting/read_together.h"
 #include "fixers/waiting/select_once.h"
@@ -70,8 +71,13 @@ std::optional<Fix> StretchFixes::for_all_items(Node read) {
         facts_->effects(loop).has({Effect::RunsModel, Effect::Backward, Effect::Step, Effect::Generate}))
         return std::nullopt;
     const auto [known, is_new] = loops_.try_emplace(loop.id());
-    if (is_new) known->second = rewrite_loop(*facts_, loop);
-    return known->second && touches(known->second->edits, read) ? known->second : std::nullopt;
+    std::optional<Fix>& fix = known->second;
+    if (is_new) fix = rewrite_loop(*facts_, loop);
+    // One wait is not worth many lines.
+    if (is_new && fix && facts_->is_python() &&
+        reading_of(*facts_, *fix, loop, /*moves_to_host=*/false) != Reading::Easy)
+        fix.reset();
+    return fix && touches(fix->edits, read) ? fix : std::nullopt;
 }
 
 std::optional<Fix> StretchFixes::fix_for(Node read) {

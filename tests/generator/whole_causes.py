@@ -3,7 +3,7 @@
 Some have only a fix that assumes something, and are here to show that `--fix` never takes that for granted.
 """
 
-from .python_cores import BACKWARD, BATCHES, ELEMENTS, STEPS, TRAIN, ZEROS, Core
+from .python_cores import BACKWARD, BATCHES, ELEMENTS, ROWS, STEPS, TRAIN, ZEROS, Core
 
 RARELY = "if i % «3|4» == «0|1»:"
 EDGES = "edges = torch.randint(len(a) + (len(a) == 0), (2, «12|12|0» * (len(a) > 0)), device=a.device)"
@@ -97,6 +97,21 @@ STORES = [
         "for i, (tail, tip) in enumerate(edges.t()«|.tolist()»):",
         "out[tip] += «a|a|out»[tail]\ndegree[tip] += 1",
         "out = out, degree",
+    ),
+    Core(
+        "GPU102",
+        "out = torch.zeros_like(a)\nlabels = «a.argmax(1)|(a > 0).sum(1)»",
+        "for i in labels.unique():",
+        "«out[:, i - 1] += 1|out[0, i - 1] = a[0, i - 1] * 2|out[0] += a[labels == i].sum(0)»",
+        use=BACKWARD,
+    ),
+    Core(
+        "GPU103",
+        "parts = []\nlengths = (a > 0).«sum(1)|cumsum(1)»",
+        ROWS,
+        "parts.append(a[i, lengths[i] - 1])",
+        "out = torch.stack(parts)",
+        use=BACKWARD,
     ),
     Core(
         "GPU102",

@@ -99,6 +99,11 @@ bool is_view(Ref expr);
 bool is_field(Ref expr);
 /// Whether it is a variable that holds a NumPy array wherever that can be seen.
 bool is_array(Ref expr);
+/// Whether it adds or subtracts an integer that is written out.
+inline bool is_offset(Ref expr) {
+    return (expr->is(Form::Binary, ir::Op::Add) || expr->is(Form::Binary, ir::Op::Subtract)) &&
+           expr->parts[1]->integer();
+}
 /// Whether it is a tensor of truth values.
 bool is_mask(Ref expr);
 /// Whether autograd may record it.

@@ -116,6 +116,14 @@ ImpliedRanks implied_ranks(const Nest& nest) {
         if (rank_of(store.target).is(0)) imply(store.value, 0, store.op != Op::None, implied);
         suggest_ranks(access_of(store.target).subscripts, implied);
     }
+    // `states[i, lengths[i] - 1]`
+    const auto is_next_to_a_length = [](Ref subscript) {
+        return is_offset(subscript) && subscript->type.is_tensor() && subscript->type.element.dtype != DType::Int64;
+    };
+    for (const auto& [node, site] : nest.sites) {
+        const Refs subscripts = access_of(site.value).subscripts;
+        if (std::ranges::any_of(subscripts, is_next_to_a_length)) suggest_ranks(subscripts, implied);
+    }
     return implied;
 }
 

@@ -86,6 +86,27 @@ std::optional<Reader::Items> Reader::items_of_columns(Node iterable, Node patter
     return Items{pool_->make({.form = Form::Tuple, .parts = parts, .op = Op::Tuple}), {pool_->size(all, 1)}};
 }
 
+/// `for label in labels.unique()` runs over a vector that is made first.
+std::optional<Reader::Items> Reader::items_of_unique(Node iterable, Node pattern, Ref position) {
+    const facts::Value& value = facts().value(iterable);
+    if (facts().api_name(iterable) != "Tensor.unique" || !iterable.arguments().empty() || !pattern.is(Kind::Name) ||
+        !value.is_tensor() || open_ != 0 || in_helper() || nest_->loop().has(ir::Flag::Synthetic) ||
+        !is_one_line(iterable))
+        return std::nullopt;
+    const int number = static_cast<int>(nest_->made.size()) + 1;
+    const Symbol own = nest_->surroundings->symbol("made " + std::to_string(number));
+    const std::string stem = std::string(pattern.text()) + "_values";
+    const Known known{.identity = own,
+                      .type = {Sort::Tensor, {0, 1}, {.symbol = own}},
+                      .shape = own,
+                      .may_have_gradient = false,
+                      .is_dense = true,
+                      .seen = {value}};
+    const Ref all = pool_->outside(stem, known, iterable, number);
+    nest_->made[all] = {.stem = stem, .code = std::string(iterable.text()), .replaces = iterable};
+    return Items{load(all, {position}), {pool_->size(all, 0)}};
+}
+
 /// `for a, b in pairs.tolist()` need not leave the device.
 std::optional<Reader::Items> Reader::items_of_downloaded(Node iterable, Node pattern, Ref position) {
     if (iterable.callee().name() != "tolist" || !facts().value(iterable.callee().object()).is_tensor())
@@ -170,6 +191,7 @@ std::optional<Reader::Items> Reader::items_of(Node iterable, Node pattern, Ref p
         return all;
     }
     if (auto items = items_of_columns(iterable, pattern, position)) return items;
+    if (auto items = items_of_unique(iterable, pattern, position)) return items;
     if (auto items = items_of_downloaded(iterable, pattern, position)) return items;
     if (auto items = items_of_numbers(iterable, pattern, position)) return items;
     const bool unbinds =

@@ -77,6 +77,7 @@ private:
     // read_items.cpp
     std::optional<Items> items_of(ir::Node iterable, ir::Node pattern, Ref position);
     std::optional<Items> items_of_columns(ir::Node iterable, ir::Node pattern, Ref position);
+    std::optional<Items> items_of_unique(ir::Node iterable, ir::Node pattern, Ref position);
     std::optional<Items> items_of_downloaded(ir::Node iterable, ir::Node pattern, Ref position);
     std::optional<Items> items_of_numbers(ir::Node iterable, ir::Node pattern, Ref position);
     Ref made_list(const std::string& stem, Sort item, ir::Node iterable, Made how);

@@ -86,6 +86,15 @@ Footprint::Footprint(Nest& nest, Lifter& lifter, Script& script, bool keeps_resu
     limit_ = fmt::format("2**{}", std::bit_width(budget / widest_element / std::max<std::size_t>(copies, 3)) - 1);
 }
 
+bool Footprint::has_only_picked_rows() const {
+    return std::ranges::all_of(large_, [&](const Lifter::Temporary& temporary) {
+        if (temporary.value == nullptr || !std::has_single_bit(temporary.axes)) return false;
+        Refs leaves;
+        add_leaves(temporary.value, leaves);
+        return std::ranges::all_of(leaves, [](Ref leaf) { return leaf->varies() && is_plain_row(leaf); });
+    });
+}
+
 bool Footprint::needs_limit(const Lifter::Temporary& temporary) const {
     if (temporary.value == nullptr || nest_->exits_early || nest_->short_circuits) return true;
     Refs leaves;

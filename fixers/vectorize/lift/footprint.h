@@ -20,6 +20,8 @@ public:
 
     /// Whether the temporaries take no more than an operand or the result already does.
     bool is_small() const { return large_.empty(); }
+    /// Whether they are made of rows that each iteration picks, and of no tensor that all iterations share.
+    bool has_only_picked_rows() const;
     /// Sets how many iterations of the outermost loop one block takes.
     void size_blocks();
     /// Keeps the old code for inputs whose temporaries would be too large.

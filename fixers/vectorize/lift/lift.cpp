@@ -435,9 +435,11 @@ Lifted Lifter::lift_read(Ref expr) {
         value.is_narrow = false;
         return value.with(value.code.method("long"));
     }
-    if (may_have_gradient(source) && expr->text != "int") value = value.with(value.code.method("detach"));
+    // A subscript raises unless it is an integer.
+    const bool is_integer = expr->text == "int" || (expr->text == "item" && sink_.is_subscript);
+    if (may_have_gradient(source) && !is_integer) value = value.with(value.code.method("detach"));
     const bool is_long = source->type.element.dtype == DType::Int64;
-    if (expr->text == "int" && !is_long) return value.with(value.code.method("long"));
+    if (is_integer && !is_long) return value.with(value.code.method("long"));
     if (expr->text == "float" && !source->type.element.floating()) {
         use_float64();
         return value.with(value.code.method("double"));

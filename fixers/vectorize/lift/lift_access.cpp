@@ -142,7 +142,7 @@ Lifted Lifter::lift_index(Ref subscript) {
                              contains(subscript, [](Ref part) { return part->is(Form::Select); });
     if (!subscript->type.is_tensor())
         return index.is_narrow || may_be_wide ? index.with(index.code.method("long")) : index;
-    require(!may_be_mask(subscript));
+    require(is_offset(subscript) || !may_be_mask(subscript));
     return is_long ? index : index.with(index.code.method("long"));
 }
 

@@ -66,11 +66,13 @@ def test_the_line_length_is_the_projects_even_with_a_warm_cache(findings, write,
 
 
 def test_a_rewrite_that_is_hard_to_read_gives_way_to_a_hint(findings, write):
-    steps = "".join(f"        results.append((level * {step} + 1, level - {step}, {step}))\n" for step in range(9))
-    header = "import torch\n\n\ndef score(levels: torch.Tensor, results):\n    levels = levels.cuda()\n"
-    loop = "    for i in range(len(levels)):\n        level = torch.norm(levels[i] * 2).item()\n"
-    write("short.py", header + loop + "        results.append(level)\n")
-    write("long.py", header + loop + steps)
+    header = "import torch\n\n\ndef count(levels: torch.Tensor):\n    levels = levels.cuda()\n    a = b = c = d = 0\n"
+    bands = [
+        f"        {'el' * (at > 0)}if levels[i] < {at + 1} and levels[i] > -{at + 2}:\n            {name} += 1\n"
+        for at, name in enumerate("abcd")
+    ]
+    for name, body in (("short.py", bands[0]), ("long.py", "".join(bands))):
+        write(name, header + "    for i in range(len(levels)):\n" + body + "    return a, b, c, d\n")
     long, short = findings("--select", "GPU1")
     assert short["fix"] is not None
     assert long["fix"] is None

@@ -374,3 +374,16 @@ def corner_sums(values, faces):
 
 def check_corner_sums():
     return corner_sums(torch.rand(9, 2, device=device), (torch.rand(20, 3, device=device) * 9).long())
+
+
+def last_states(states, mask):
+    states = states.to(device)
+    lengths = mask.to(device).sum(dim=1)
+    found = []
+    for i in range(states.size(0)):
+        found.append(states[i, lengths[i] - 1])
+    return torch.stack(found)
+
+
+def check_last_states():
+    return [last_states(torch.randn(40, 5, 3), torch.rand(40, 5, *more) > 0.5) for more in ((), (2,))]

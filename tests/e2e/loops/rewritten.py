@@ -406,21 +406,6 @@ def check_histogram():
     return histogram(x, 4), histogram(x.round(), 3), histogram(x[:0], 2)
 
 
-def aggregate(features, edges):
-    out = torch.zeros_like(features)
-    degree = torch.zeros(len(features), device=device)
-    for e in range(edges.shape[1]):
-        source, target = edges[0, e], edges[1, e]
-        out[target] += features[source]
-        degree[target] += 1
-    return out, degree
-
-
-def check_aggregate():
-    edges = torch.randint(0, 9, (2, 9), device=device)
-    return aggregate(torch.randn(9, 9, device=device), edges), aggregate(torch.randn(9, 2, device=device), edges[:, :0])
-
-
 def matches(predicted, labels):
     correct = 0
     for p, t in zip(predicted, labels):

@@ -94,3 +94,13 @@ def passed(features: torch.Tensor, edges: torch.Tensor):
 
 def check_passed():
     return passed(torch.randn(12, 3, device=device), torch.randint(12, (2, 40), device=device))
+
+
+def damped_in_each_row(scores: torch.Tensor, ids: torch.Tensor, row: int, factor: float):
+    for token in ids[row].unique():
+        scores[row, token] = scores[row, token] / factor if scores[row, token] > 0 else scores[row, token] * factor
+    return scores
+
+
+def check_damped_in_each_row():
+    return damped_in_each_row(torch.randn(2, 90, device=device), torch.randint(90, (2, 200), device=device), 1, 1.5)

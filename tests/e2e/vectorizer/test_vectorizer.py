@@ -85,7 +85,7 @@ def test_a_loop_is_rewritten_with_the_same_result(rewritten, case):
 def test_a_common_pattern_is_rewritten_with_the_same_result(patterns, bold_patterns, case):
     is_hard_to_read = case in ("boids", "rotate")
     # A safe fix would hold the loop twice.
-    needs_assumption = case in ("local_maxima", "sobel", "similar")
+    needs_assumption = case in ("adjacency", "local_maxima", "sobel", "similar", "viterbi")
     assert patterns.is_rewritten(case) != (is_hard_to_read or needs_assumption)
     assert bold_patterns.is_rewritten(case) or is_hard_to_read
     assert patterns.change(case) is None
@@ -96,7 +96,7 @@ def test_a_common_pattern_is_rewritten_with_the_same_result(patterns, bold_patte
 def test_stores_through_indices_stay_on_the_device_with_no_fallback(scatters, case):
     code = functions(scatters.text)[case]
     assert scatters.is_rewritten(case)
-    assert not re.search(r"\b(for(?! start)|numpy|cpu)\b", code), code
+    assert not re.search(r"\b(for|numpy|cpu)\b", code), code
     assert scatters.change(case) is None
 
 
