@@ -3,5 +3,5 @@ gpucheck_layer(analyzer/findings USES analyzer/ir)
 gpucheck_layer(analyzer/library USES analyzer/ir)
 gpucheck_layer(analyzer/facts
     WITH analyzer/summary analyzer/link analyzer/hints analyzer/flow analyzer/loops analyzer/cost analyzer/kernels
-        analyzer/data analyzer/models
+        analyzer/compiled analyzer/data analyzer/models
     USES analyzer/ir analyzer/library)

@@ -1,6 +1,6 @@
 gpucheck_layer(fixers
     USES analyzer/ir analyzer/findings analyzer/library analyzer/facts analyzer/flow analyzer/loops analyzer/kernels
-        analyzer/data analyzer/models)
+        analyzer/compiled analyzer/data analyzer/models)
 
 # The modules that fixed code imports, by name. A part of a package is named as `gpu_batching/turns`.
 file(GLOB helpers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" */gpu_*.py */gpu_*/*.py)

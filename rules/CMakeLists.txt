@@ -1,6 +1,6 @@
 gpucheck_layer(rules
     USES analyzer/ir analyzer/library analyzer/facts analyzer/flow analyzer/loops analyzer/cost analyzer/kernels
-        analyzer/data analyzer/models analyzer/findings fixers)
+        analyzer/compiled analyzer/data analyzer/models analyzer/findings fixers)
 
 # The registry lists each page with the function in the source file beside it.
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" */*.md)

@@ -65,6 +65,7 @@ Project link(const std::vector<const Summary*>& summaries, const Settings& setti
     together([&] { in_turn({spread_effects, spread_contexts}); }, [&] { describe_programs(*linked); });
     together([&] { trace_sinks(*linked); }, [&] { in_turn({classify_loops, spread_heat}); });
     linked->costs = std::make_shared<const cost::Model>(*linked);
+    find_compiled(*linked);
     return Project(std::move(linked));
 }
 

@@ -10,6 +10,9 @@
 #include "analyzer/link/names.h"
 #include "analyzer/link/slots.h"
 
+namespace gpucheck::compiled {
+struct Model;
+}
 namespace gpucheck::cost {
 struct Model;
 }
@@ -87,6 +90,7 @@ struct Linked {
     OwnedMap<ir::UnitId, 16> name_users;
     ir::NumberMap<bool> function_names;  ///< Of the whole project.
     std::shared_ptr<const cost::Model> costs;
+    std::shared_ptr<const compiled::Model> compiled;
 
     const Value& value(TermRef term) const {
         static constexpr Value unknown;
@@ -119,5 +123,6 @@ void spread_heat(Linked& linked);
 void trace_sinks(Linked& linked);
 void describe_programs(Linked& linked);
 void note_spellings(Linked& linked);
+void find_compiled(Linked& linked);
 
 }  // namespace gpucheck::facts

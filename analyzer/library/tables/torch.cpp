@@ -160,6 +160,7 @@ std::span<const Api> torch_table() {
         {"Module ?", "train", R::First, E::TrainMode},
         {"Module Tensor ?", "requires_grad_", R::First, {}, T::Freezes},
         {"Module", "apply", R::First},
+        {"Module", "compile", R::Nothing},
         {.owners = "Module ?",
          .names = "load_state_dict",
          .result = R::Nothing,

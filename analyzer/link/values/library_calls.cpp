@@ -5,6 +5,7 @@
 
 #include "analyzer/facts/entries.h"
 #include "analyzer/flow/buffers.h"
+#include "analyzer/library/tracing.h"
 #include "analyzer/link/values/evaluator.h"
 
 namespace gpucheck::facts {
@@ -362,7 +363,11 @@ Value Evaluator::result_of(const Api& row, ir::Symbol name, const Arguments& arg
         current().effects |= Effect::Unknown;
         return maps ? store_.list_of(result) : row.owners == "Executor" ? Value() : result;
     }
-    case Result::First: return first_result(row, arguments);
+    case Result::First:
+        // Given only options, `torch.compile` is a decorator that does the same.
+        if (arguments.positional.empty() && name == library::compile_function)
+            return arguments.keyword("model") != nullptr ? *arguments.keyword("model") : make_api(name);
+        return first_result(row, arguments);
     case Result::Encoded: {
         // Several texts make one tensor only with padding.
         const bool is_one =

@@ -16,6 +16,11 @@ const SpecialNames& special() {
 
 Value Evaluator::instance_attribute(const Value& object, ir::Symbol name) {
     const std::vector<ClassRef> holders = linked_.classes.holders(object, name);
+    // `self.step = torch.compile(self.step)` wraps the method, which still runs.
+    const FunctionRef wrapped = holders.empty() ? FunctionRef() : linked_.classes.method(holders[0], name);
+    if (wrapped && unit_.is_python() && !linked_.index[wrapped].is_property && object.instance_of())
+        return store_.join(peek(SlotKind::Attribute, holders[0].index, name.number()),
+                           {.kind = ValueKind::Function, .traits = Trait::Bound, .definition = wrapped.index});
     if (!holders.empty())
         return join_over(holders,
                          [&](ClassRef holder) { return read(SlotKind::Attribute, holder.index, name.number()); });

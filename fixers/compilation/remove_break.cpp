@@ -1,0 +1,232 @@
+#include "fixers/compilation/remove_break.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "analyzer/flow/syntax.h"
+#include "fixers/compilation/fixed_shapes.h"
+#include "fixers/compilation/keep_tensor.h"
+#include "fixers/compilation/merge_arms.h"
+#include "fixers/compilation/test_as_tensor.h"
+#include "fixers/safety/settings.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using compiled::Break;
+using compiled::Obstacle;
+using facts::Effect;
+using facts::Facts;
+using ir::Kind;
+using ir::Node;
+using ir::Op;
+using library::Switch;
+using MaybeFix = std::optional<findings::Fix>;
+
+constexpr int deepest = 8;
+
+/// The code of `torch.compiler.is_compiling()`. Refuses where the project's PyTorch may lack it.
+std::string is_compiling(Rewrite& rewrite, Node at) {
+    const std::optional<Spelling> torch = spell_module(at, "torch");
+    const auto [major_number, minor_number] = library::is_compiling_is_public;
+    rewrite.refuse_if(!torch || rewrite.facts().settings().may_lack({major_number, minor_number}));
+    if (torch) rewrite.edit(torch->import);
+    return (torch ? torch->text : "") + ".compiler.is_compiling()";
+}
+
+/// Whether code only reads values and writes text: skipping it changes nothing else.
+bool only_reads(const Facts& facts, Node code) {
+    return std::ranges::none_of(code.subtree(), [&](Node part) {
+        const bool is_unknown = part.is(Kind::Call) && facts.api(part) == nullptr && facts.api_name(part).empty() &&
+                                !facts.value(part.callee().object()).is_tensor();
+        return is_unknown || part.is(Kind::Assign) || part.is(Kind::Yield) || facts.does(part, Effect::Random) ||
+               facts.is(part, {facts::Tag::InPlace, facts::Tag::Append}) || flow::is_method(part, "pop popleft");
+    });
+}
+
+bool is_output(const Facts& facts, Node statement) {
+    const library::Untraced* const row = library::find_untraced(ir::Symbol(facts.api_name(statement)));
+    return statement.is(Kind::Call) && row != nullptr && row->obstacle == Obstacle::Output && only_reads(facts, statement);
+}
+
+MaybeFix guard_output(const Facts& facts, Node statement) {
+    if (statement.statement() != statement || !is_output(facts, statement)) return std::nullopt;
+    // Neighbours share one guard.
+    Node first;
+    Node last;
+    for (const Node other : statement.parent().children()) {
+        const bool writes = is_output(facts, other);
+        if (!writes && statement.precedes(other)) break;
+        first = writes ? (first ? first : other) : Node();
+        last = other;
+    }
+    Rewrite rewrite(facts, statement, "Skip the output in compiled code");
+    const std::string header = fmt::format("if not {}:", is_compiling(rewrite, statement));
+    return rewrite.assume("compiled calls need not write it").edit(wrap_in(first, last, header)).finish();
+}
+
+/// `if x.isnan().any(): print(...)`
+MaybeFix guard_diagnosis(const Facts& facts, Node branch) {
+    const auto writes = [&](Node statement) { return is_output(facts, statement); };
+    const Node test = branch.condition();
+    if (!branch.is(Kind::If) || branch.otherwise() || !std::ranges::all_of(branch.body().children(), writes) ||
+        !only_reads(facts, test))
+        return std::nullopt;
+    Rewrite rewrite(facts, branch, "Skip the check in compiled code");
+    const std::string guarded = fmt::format("not {} and {}", is_compiling(rewrite, branch), text_as(test, Precedence::And));
+    return rewrite.assume("compiled calls need not report it").edit(replace(test, guarded)).finish();
+}
+
+/// Whether a value, and all that is computed from it, is used only where tracing does not go.
+bool is_unused_while_traced(const Facts& facts, Node value, int depth = 0) {
+    const Node statement = value.statement();
+    const Node target = statement.target();
+    if (!statement.is(Kind::Assign, Op::None) || !facts.is_private(target) || depth > deepest) return false;
+    return std::ranges::all_of(facts.uses(target), [&](Node use) {
+        return !compiled::trace_of(facts, use) || is_output(facts, use.statement()) ||
+               is_unused_while_traced(facts, use, depth + 1);
+    });
+}
+
+MaybeFix skip_clock(const Facts& facts, Node call) {
+    if (!is_unused_while_traced(facts, call) || !facts.api_name(call).starts_with("time.")) return std::nullopt;
+    Rewrite rewrite(facts, call, "Skip the clock in compiled code");
+    const std::string text = fmt::format("0 if {} else {}", is_compiling(rewrite, call), call.text());
+    return rewrite.assume("compiled calls need not be timed").edit(replace(call, text, Precedence::Conditional)).finish();
+}
+
+/// A message with no value in it: a plain string as it is, and of an f-string the text between the fields.
+std::string plain_message(Node message) {
+    if (message.is(Kind::Literal, Op::String)) return fmt::format(", {}", message.text());
+    const std::string_view text = message.is(Kind::Format) ? message.text() : "";
+    if (text.size() < 3 || text[0] != 'f' || text.find_first_of("\\\n") != std::string_view::npos ||
+        std::ranges::count(text, text.back()) != 2)
+        return "";
+    std::string plain;
+    int depth = 0;
+    for (const char c : text.substr(1)) {
+        if (c == '{' && depth++ == 0) plain += "...";
+        if (depth == 0 && c != '}') plain += c;
+        if (c == '}' && depth > 0) --depth;
+    }
+    return depth == 0 ? ", " + plain : "";
+}
+
+/// An `assert`, or an `if` that only raises, as the one form of `assert` that Dynamo puts in the graph.
+MaybeFix assert_in_graph(const Facts& facts, const Break& found) {
+    const Node tester = found.tester ? found.tester : found.node.statement();
+    const Node raised = tester.body().children().size() == 1 ? tester.body().child(0) : Node();
+    const bool raises = tester.is(Kind::If) && raised.is(Kind::Jump, Op::Raise) && !tester.otherwise() &&
+                        !tester.parent().has(ir::Flag::Synthetic);
+    if ((!raises && !tester.is(Kind::Assert)) || found.trace.switches.has(Switch::PlainAsserts) || may_be_caught(facts, tester))
+        return std::nullopt;
+    Rewrite rewrite(facts, tester, "Check it with an `assert` that stays in the graph");
+    Node test = tester.condition();
+    Lines lines;
+    if (raises && test.is(Kind::Binary, Op::And) && !compiled::needs_data(facts, test.left())) {
+        lines.push_back(fmt::format("if {}:", test.left().text()));
+        test = test.right();
+    }
+    const std::optional<TestCode> code = test_as_tensor(rewrite, test, raises);
+    if (!code) return std::nullopt;
+    const Node message = raises ? raised.value().positional(0) : tester.child(1);
+    lines.push_back(fmt::format("{}assert {}{}", lines.empty() ? "" : "\t", code->text, plain_message(message)));
+    return rewrite.assume("a failed check may end the program with another error, which on a GPU comes later")
+        .edit(replace_statements(tester, tester, lines))
+        .finish();
+}
+
+MaybeFix clone_tensor(const Facts& facts, const Break& found) {
+    if (found.node.callee().name() != "deepcopy" || found.node.arguments().size() != 1 ||
+        facts.value(found.value).has(facts::Trait::Parameter))
+        return std::nullopt;
+    return Rewrite(facts, found.node, "Use `clone()`")
+        .assume_unless(!facts.value(found.value).has({facts::Trait::Grad, facts::Trait::Assumed}), "the copy needs no gradient")
+        .edit(replace(found.node, text_as(found.value, Precedence::Postfix) + ".detach().clone()", Precedence::Postfix))
+        .finish();
+}
+
+/// Whether a value leads, in its function, to a test or a loop: Python would still need it there.
+bool steers_python(const Facts& facts, Node value, int depth = 0) {
+    const Node statement = value.statement();
+    for (Node at = value; at != statement; at = at.parent()) {
+        const Node user = at.parent();
+        const bool picks = user.is(Kind::Index) && user.object() != at && !facts.value(user.object()).is_tensor();
+        if (user.condition() == at || user.iterable() == at || picks || user.is(Kind::Format)) return true;
+        const bool is_host = user.is(Kind::Call) && (facts.value(user).is(facts::ValueKind::Array) || facts.does(user, Effect::HostOnly));
+        if (is_host) return true;
+    }
+    if (!statement.is(Kind::Assign) || depth > deepest) return false;
+    return std::ranges::any_of(statement.target().subtree(), [&](Node target) {
+        return target.is(Kind::Name) && flow::binder_of(target) && std::ranges::any_of(facts.uses(target), [&](Node use) {
+                   // A tensor that has been reduced has a fixed shape again.
+                   const bool is_settled = facts.value(use).is_tensor() && facts.value(use).rank == 0;
+                   return statement.precedes(use) && !is_settled && compiled::trace_of(facts, use) && steers_python(facts, use, depth + 1);
+               });
+    });
+}
+
+/// `random.uniform(0, 1)` draws the same number, and Dynamo makes it an input of the graph.
+MaybeFix draw_traceably(const Facts& facts, const Break& found) {
+    if (found.tester || facts.api_name(found.node) != "random.random" || !found.node.callee().is(Kind::Member) ||
+        steers_python(facts, found.node))
+        return std::nullopt;
+    return Rewrite(facts, found.node, "Draw with `random.uniform`")
+        .edit(replace(found.node, fmt::format("{}.uniform(0, 1)", found.node.callee().object().text())))
+        .finish();
+}
+
+MaybeFix rewrite_branch(const Facts& facts, const Break& found) {
+    if (auto fix = guard_diagnosis(facts, found.tester)) return fix;
+    if (auto fix = assert_in_graph(facts, found)) return fix;
+    if (auto fix = remove_emptiness_test(facts, found.tester)) return fix;
+    return merge_arms(facts, found.tester);
+}
+
+MaybeFix rewrite_code(const Facts& facts, const Break& found) {
+    switch (found.obstacle) {
+    case Obstacle::Branch: return found.tester ? rewrite_branch(facts, found) : std::nullopt;
+    case Obstacle::Assertion: return assert_in_graph(facts, found);
+    case Obstacle::Scalar:
+        return found.node.statement().is(Kind::Assert) ? assert_in_graph(facts, found) : keep_tensor(facts, found.node);
+    case Obstacle::Shape: return found.node.is(Kind::Index) ? mask_instead_of_selecting(facts, found.node) : std::nullopt;
+    case Obstacle::Classes: return pass_class_count(facts, found.node);
+    case Obstacle::Output: return guard_output(facts, found.node);
+    case Obstacle::Clock: return skip_clock(facts, found.node);
+    case Obstacle::Random: return draw_traceably(facts, found);
+    case Obstacle::Copy: return clone_tensor(facts, found);
+    default: return std::nullopt;
+    }
+}
+
+}  // namespace
+
+MaybeFix remove_break(const Facts& facts, const Break& found) {
+    if (auto fix = rewrite_code(facts, found)) return fix;
+    const bool can_capture = (found.unless == Switch::Scalars && found.obstacle == Obstacle::Scalar) || found.unless == Switch::Shapes;
+    if (!can_capture || steers_python(facts, found.node)) return std::nullopt;
+    return set_dynamo_switch(facts, found.node, found.unless);
+}
+
+MaybeFix set_dynamo_switch(const Facts& facts, Node at, Switch which) {
+    Node last_import;
+    for (const Node statement : facts.tree().root().children()) {
+        if (statement.is(Kind::Function) || statement.is(Kind::Class) || statement.contains(at)) break;
+        if (statement.is(Kind::Import)) last_import = statement;
+    }
+    const std::optional<Spelling> torch = last_import ? spell_module(at.statement(), "torch") : std::nullopt;
+    const auto imports_torch = [&](Node statement) {
+        return torch && statement.is(Kind::Import) && statement.name() == torch->text && !last_import.precedes(statement);
+    };
+    if (!torch || std::ranges::none_of(facts.tree().root().children(), imports_torch)) return std::nullopt;
+    const std::string_view name = library::name_of(which);
+    return Rewrite(facts, at, fmt::format("Set `{}`", name))
+        .assume("all of the program's compiled code may be traced with this setting")
+        .edit(insert_after(last_import, {"", fmt::format("{}._dynamo.config.{} = True", torch->text, name)}))
+        .finish();
+}
+
+}  // namespace gpucheck::fixers

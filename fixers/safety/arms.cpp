@@ -1,0 +1,243 @@
+#include "fixers/safety/arms.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "analyzer/facts/arguments.h"
+#include "analyzer/facts/spelled.h"
+#include "analyzer/flow/calls.h"
+#include "analyzer/flow/operations.h"
+#include "analyzer/library/tracing.h"
+#include "analyzer/library/words.h"
+
+namespace gpucheck::fixers {
+namespace {
+
+using facts::Effect;
+using facts::Facts;
+using facts::Tag;
+using facts::Trait;
+using facts::Value;
+using facts::ValueKind;
+using ir::Kind;
+using ir::Node;
+using ir::Op;
+using library::Result;
+
+constexpr int deepest = 12;
+
+bool is_scalar(const Value& value) {
+    return value.is(ValueKind::Number) || value.is(ValueKind::Bool) || (value.is_tensor() && value.rank == 0);
+}
+
+bool is_same_value(const Facts& facts, Node a, Node b) {
+    return a == b || (a.is(Kind::Name) && facts.term(a) == facts.term(b)) || (a.is(Kind::Member) && ir::same_code(a, b));
+}
+
+bool holds(const Facts& facts, const std::vector<Node>& nodes, Node wanted) {
+    return std::ranges::any_of(nodes, [&](Node node) { return is_same_value(facts, node, wanted); });
+}
+
+/// A shape, as the values that broadcast to it.
+struct Shape {
+    std::vector<Node> whole;
+    std::vector<Node> reduced;  ///< With some axes kept at length one.
+};
+
+void add_shape(const Facts& facts, Node node, bool is_reduced, Shape& into, int depth = 0) {
+    if (is_scalar(facts.value(node))) return;
+    node = facts.resolve(node);
+    std::vector<Node> operands = elementwise_operands(facts, node);
+    const bool keeps_axes = facts.is(node, Tag::Reduce) && node.keyword("keepdim").name() == "1";
+    const bool is_alike = facts.api(node) != nullptr && library::lists(library::keep_shape, node.callee().name().str());
+    if (keeps_axes || is_alike) operands = {facts.operand(node, 0)};
+    if (operands.empty() || depth > deepest) return (is_reduced ? into.reduced : into.whole).push_back(node);
+    for (const Node operand : operands) add_shape(facts, operand, is_reduced || keeps_axes, into, depth + 1);
+}
+
+Shape shape_of(const Facts& facts, Node node) {
+    Shape shape;
+    add_shape(facts, node, /*is_reduced=*/false, shape);
+    for (const Node part : shape.reduced) {
+        if (!holds(facts, shape.whole, part)) shape.whole.push_back(part.parent());
+    }
+    return shape;
+}
+
+/// It may give a result of another shape than its operand's: a slice, a view, a join.
+bool reshapes(const Facts& facts, Node node) {
+    const bool is_operation = node.is(Kind::Index) || (node.is(Kind::Call) && !flow::calls_module(facts, node));
+    return is_operation && !is_scalar(facts.value(node));
+}
+
+/// The variables and attributes in an expression that may have autograd history.
+std::vector<Node> differentiable_in(const Facts& facts, Node expression) {
+    std::vector<Node> found;
+    Node skipped;
+    for (const Node part : expression.subtree()) {
+        if (skipped.contains(part)) continue;
+        if (facts.is(part, Tag::Detach) || flow::reads_metadata(facts, part)) skipped = part;
+        const Value& value = facts.value(part);
+        if ((part.is(Kind::Name) || part.is(Kind::Member)) && part != skipped && value.is_tensor() &&
+            value.has({Trait::Grad, Trait::Assumed}))
+            found.push_back(part);
+    }
+    return found;
+}
+
+/// Whether all the history of an expression comes by way of some values.
+bool only_follows(const Facts& facts, Node expression, const std::vector<Node>& known, int depth = 0) {
+    if (facts.effects(expression).has(Effect::RunsModel) || depth > deepest) return false;
+    return std::ranges::all_of(differentiable_in(facts, expression), [&](Node part) {
+        const Node given = facts.resolve(part);
+        return holds(facts, known, part) || (given != part && only_follows(facts, given, known, depth + 1));
+    });
+}
+
+bool has_weights(const Facts& facts, Node expression) {
+    return facts.effects(expression).has(Effect::RunsModel) ||
+           std::ranges::any_of(expression.subtree(), [&](Node part) { return facts.value(part).has(Trait::Parameter); });
+}
+
+/// Batch normalization in training mode keeps statistics of all that it sees.
+void check_calls(Rewrite& rewrite, Node code) {
+    const Facts& facts = rewrite.facts();
+    const facts::Effects effects = facts.effects(code);
+    rewrite.refuse_if(effects.has({Effect::Output, Effect::HostOnly, Effect::Backward, Effect::Step, Effect::Exit}));
+    if (effects.has(Effect::Random)) rewrite.approximate("other random numbers are drawn");
+    if (!effects.has(Effect::RunsModel)) return;
+    rewrite.refuse_if(facts::program_spells(facts, library::running_statistics))
+        .assume("the layers that now always run keep no state");
+}
+
+Node operand_to_guard(Rewrite& rewrite, Node part) {
+    const Facts& facts = rewrite.facts();
+    const std::string_view name = facts.api(part) != nullptr ? part.callee().name().str() : "";
+    rewrite.refuse_if(library::lists(library::unguardable, name));
+    if (library::lists(library::singular, name)) return facts.operand(part, 0);
+    const bool is_operator = part.is(Kind::Binary) || part.is(Kind::Assign);
+    if (is_operator && part.op() == Op::Divide) return part.child(1);
+    const bool raises = (is_operator && part.op() == Op::Power) || name == "pow";
+    const Node exponent = name == "pow" ? facts.operand(part, 1) : part.child(1);
+    if (!raises || exponent.integer().value_or(0) > 0) return {};
+    rewrite.refuse_if(facts.value(exponent).is_tensor());
+    return name == "pow" ? facts.operand(part, 0) : part.child(0);
+}
+
+}  // namespace
+
+std::vector<Node> elementwise_operands(const Facts& facts, Node node) {
+    if (node.is(Kind::Unary) && node.op() != Op::Not) return {node.value()};
+    if (node.is(Kind::Binary) && node.op() != Op::MatMul && (ir::is_arithmetic(node.op()) || ir::is_comparison(node.op())))
+        return {node.left(), node.right()};
+    const library::Api* const row = node.is(Kind::Call) ? facts.api(node) : nullptr;
+    if (row == nullptr || node.has_splat() || !facts.operand(node, 0)) return {};
+    if (row->result == Result::Moved) return {facts.operand(node, 0)};
+    if (!row->tags.has(Tag::Elementwise) || facts.does(node, Effect::ReadBack)) return {};
+    std::vector<Node> operands{facts.operand(node, 0)};
+    for (const Node argument : node.arguments()) {
+        if (argument != operands[0]) operands.push_back(facts::passed_value(argument));
+    }
+    return operands;
+}
+
+Fit fit_of(const Facts& facts, Node first, Node second) {
+    const Shape a = shape_of(facts, first);
+    const Shape b = shape_of(facts, second);
+    const auto lies_in = [&](const Shape& part, const Shape& whole) {
+        return std::ranges::all_of(part.whole, [&](Node node) { return holds(facts, whole.whole, node); });
+    };
+    if (!lies_in(a, b)) return Fit::Unknown;
+    if (lies_in(b, a)) return Fit::Same;
+    return a.whole.empty() ? Fit::Unknown : Fit::Within;
+}
+
+bool may_differentiate(const Facts& facts, Node node) {
+    return !facts.always(node, facts::Context::NoGrad) &&
+           (facts.program().effects.has({Effect::Backward, Effect::ManagesPrecision}) || !facts.program().has_script);
+}
+
+std::vector<Node> runs_untaken(Rewrite& rewrite, Node expression, Node test) {
+    const Facts& facts = rewrite.facts();
+    const bool has_gradients = may_differentiate(facts, expression) && !differentiable_in(facts, expression).empty();
+    const auto looks_for_nan = [&](Node part) {
+        return std::ranges::any_of(facts.resolve(part).subtree(), [](Node inner) {
+            return library::lists(library::finiteness_tests, inner.name().str());
+        });
+    };
+    const bool guards_against_nan = has_gradients && std::ranges::any_of(test.subtree(), looks_for_nan);
+    check_calls(rewrite, expression);
+    std::vector<Node> guarded;
+    for (const Node part : expression.subtree()) {
+        const bool is_call = part.is(Kind::Call);
+        const bool is_known = !is_call || facts.api(part) != nullptr || flow::calls_module(facts, part);
+        // A subscript, an integer division or a library's check may raise for what the test keeps away.
+        const bool may_raise = (part.is(Kind::Index) && !is_scalar(facts.value(part)) && facts.value(part.object()).is_container()) ||
+                               ((part.op() == Op::FloorDivide || part.op() == Op::Modulo) && !part.child(1).integer()) ||
+                               (is_call && library::lists(library::check_their_data, part.callee().name().str()));
+        const bool picks = part.is(Kind::Index) &&
+                           std::ranges::any_of(part.indices(), [&](Node key) { return facts.value(key).is_tensor(); });
+        const bool reads = is_call && (facts.does(part, Effect::ReadBack) || facts.is(part, {Tag::InPlace, Tag::Append}));
+        const bool binds = part.is(Kind::Assign) && part != expression;
+        rewrite.refuse_if(!is_known || may_raise || picks || reads || binds || part.is(Kind::Yield) || part.is(Kind::Opaque) ||
+                          part.is(Kind::Comprehension));
+        const bool computes = (is_call || part.is(Kind::Binary)) && facts.value(part).is_tensor();
+        rewrite.refuse_if(guards_against_nan && computes && !library::lists(library::repair_nan, part.callee().name().str()));
+        const Node operand = has_gradients ? operand_to_guard(rewrite, part) : Node();
+        if (facts.value(operand).is_tensor()) guarded.push_back(operand);
+    }
+    return guarded;
+}
+
+void picks_one_of(Rewrite& rewrite, Node first, Node second) {
+    const Facts& facts = rewrite.facts();
+    const Value& a = facts.value(first);
+    const Value& b = facts.value(second);
+    const auto is_choosable = [](const Value& value) {
+        return is_scalar(value) || (value.is_tensor() && !value.has({Trait::Nullable, Trait::MaybeNumber}));
+    };
+    const bool both_tensors = a.is_tensor() && b.is_tensor();
+    rewrite.refuse_if(!is_choosable(a) || !is_choosable(b) || (!both_tensors && !(is_scalar(a) && is_scalar(b))))
+        .refuse_if(both_tensors && a.rank >= 0 && b.rank >= 0 && a.rank != b.rank)
+        .refuse_if(both_tensors && a.dtype != facts::DType::Unknown && b.dtype != facts::DType::Unknown && a.dtype != b.dtype);
+    const auto casts = [&](Node arm) { return facts.api(arm) != nullptr && facts.api(arm)->result == Result::Moved; };
+    rewrite.refuse_if(casts(first) != casts(second));
+    if (fit_of(facts, first, second) != Fit::Same) {
+        for (const Node arm : {first, second}) {
+            rewrite.refuse_if(std::ranges::any_of(shape_of(facts, arm).whole, [&](Node part) {
+                return arm.contains(part) && reshapes(facts, part) && !facts.is(part, Tag::Product);
+            }));
+        }
+        rewrite.assume("both arms give tensors of one shape");
+    }
+    const auto is_float = [](const Value& value) {
+        return library::is_floating(value.dtype) || (value.has(Trait::Computed) && !library::is_integral(value.dtype));
+    };
+    rewrite.assume_unless((is_float(a) && is_float(b)) || (a.dtype == b.dtype && a.dtype != facts::DType::Unknown),
+                          "both arms give one dtype");
+    for (const auto& [arm, other] : {std::pair(first, second), std::pair(second, first)}) {
+        // An arm that is only a name gave the tensor itself, and now gives a copy.
+        if (arm.is(Kind::Name) && a.is_tensor())
+            rewrite.assume_unless(flow::later_writes(facts, arm) != flow::Change::Seen, "the result may be a copy");
+        if (!may_differentiate(facts, arm) || only_follows(facts, arm, differentiable_in(facts, other))) continue;
+        // An optimizer skips a weight with no gradient, and moves one whose gradient is zero.
+        rewrite.refuse_if(has_weights(facts, arm) && facts.program().effects.has(Effect::Step))
+            .assume("a zero gradient may take the place of none");
+    }
+}
+
+void runs_on_empty_mask(Rewrite& rewrite, const std::vector<Node>& statements) {
+    for (const Node statement : statements) {
+        check_calls(rewrite, statement);
+        // The mean of nothing is NaN, and the largest of nothing is an error.
+        rewrite.refuse_if(std::ranges::any_of(statement.subtree(), [&](Node part) {
+            return (rewrite.facts().is(part, {Tag::Reduce, Tag::Loss}) && rewrite.facts().value(part).rank == 0) ||
+                   (rewrite.facts().is(part, Tag::Reshape) &&
+                    std::ranges::any_of(part.arguments(), [](Node size) { return size.integer() == -1; }) &&
+                    part.arguments().size() > 2);
+        }));
+        rewrite.assume_unless(!may_differentiate(rewrite.facts(), statement), "a zero gradient may take the place of none");
+    }
+}
+
+}  // namespace gpucheck::fixers
