@@ -47,8 +47,8 @@ bool yields_tensors(const Facts& facts, Node node) {
 
 /// The operand for which a row's condition holds, or the call itself. Absent if it does not hold.
 Node operand_that_breaks(const Facts& facts, Node call, const library::Untraced& row) {
-    const bool is_made = facts.value(call.callee()).is(ValueKind::Api) ||
-                         facts.value(call.callee().object()).is(ValueKind::Api);
+    const bool is_made =
+        facts.value(call.callee()).is(ValueKind::Api) || facts.value(call.callee().object()).is(ValueKind::Api);
     const auto call_if = [&](bool holds) { return holds ? call : Node(); };
     switch (row.when) {
     case When::Always: return call;
@@ -57,7 +57,8 @@ Node operand_that_breaks(const Facts& facts, Node call, const library::Untraced&
     case When::OfData: return first_argument(facts, call, is_data);
     case When::OneOperand: return call.arguments().size() == 1 ? call.positional(0) : Node();
     case When::TensorCount: {
-        const Node counts = call.arguments().size() == 1 && is_made ? call.positional(0) : facts.argument(call, "repeats");
+        const Node counts =
+            call.arguments().size() == 1 && is_made ? call.positional(0) : facts.argument(call, "repeats");
         return is_plain_tensor(facts, counts) && !call.keyword("output_size") ? counts : Node();
     }
     case When::NoClasses: {
@@ -92,12 +93,13 @@ std::optional<Break> break_at_call(const Facts& facts, Node call) {
         if (!value || (row->obstacle == Obstacle::Weights && call.positional(0).name() == "0")) return std::nullopt;
         if (value == call) value = facts.operand(call, 0);
         // Only integers can be captured as a list.
-        const bool lists_floats = call.callee().name() == "tolist" &&
-                                  (library::is_floating(facts.value(value).dtype) || facts.value(value).has(Trait::Grad));
+        const bool lists_floats = call.callee().name() == "tolist" && (library::is_floating(facts.value(value).dtype) ||
+                                                                       facts.value(value).has(Trait::Grad));
         return Break{call, row->obstacle, value, lists_floats ? Switch::None : row->unless};
     }
     if (!facts.value(call).is_tensor()) return std::nullopt;
-    if (const Node factor = call.keyword(library::number_keyword); facts.api(call) != nullptr && is_plain_tensor(facts, factor))
+    if (const Node factor = call.keyword(library::number_keyword);
+        facts.api(call) != nullptr && !facts.is(call, Tag::InPlace) && is_plain_tensor(facts, factor))
         return Break{call, Obstacle::Scalar, factor, Switch::Scalars};
     if (const Node size = tensor_as_size(facts, call)) return Break{call, Obstacle::Scalar, size, Switch::Scalars};
     if (facts.value(call.keyword(library::untraced_keyword)).kind > ValueKind::Nothing ||
@@ -132,24 +134,30 @@ std::optional<Break> break_at_operation(const Facts& facts, Node node) {
 
 /// Whether a number comes, by way of local variables, from an operation that breaks the graph for this reason.
 bool comes_from(const Facts& facts, Node node, Obstacle obstacle, int depth = 0) {
-    return depth < deepest && std::ranges::any_of(node.subtree(), [&](Node part) {
-               if (part.is(Kind::Name)) {
-                   const Node binder = flow::binder_of(facts.definitions(part).size() == 1 ? facts.definitions(part)[0] : Node());
-                   const bool keeps_size = obstacle == Obstacle::Shape && facts.value(part).rank != 0;
-                   return binder.is(Kind::Assign) && binder.precedes(part) &&
-                          (keeps_size || !facts.value(part).is_tensor()) && comes_from(facts, binder.value(), obstacle, depth + 1);
-               }
-               const std::optional<Break> found = break_at_operation(facts, part);
-               return found && found->obstacle == obstacle;
-           });
+    return depth < deepest &&
+           std::ranges::any_of(
+               node.subtree(),
+               [&](Node part) {
+                   if (part.is(Kind::Name)) {
+                       const Node binder =
+                           flow::binder_of(facts.definitions(part).size() == 1 ? facts.definitions(part)[0] : Node());
+                       const bool keeps_size = obstacle == Obstacle::Shape && facts.value(part).rank != 0;
+                       return binder.is(Kind::Assign) && binder.precedes(part) &&
+                              (keeps_size || !facts.value(part).is_tensor()) &&
+                              comes_from(facts, binder.value(), obstacle, depth + 1);
+                   }
+                   const std::optional<Break> found = break_at_operation(facts, part);
+                   return found && found->obstacle == obstacle;
+               });
 }
 
 /// A number that a switch has kept in the graph, so that Python cannot decide by it.
 bool is_captured(const Facts& facts, Node node, const Trace& trace) {
     const auto measures_selection = [&](Node part) {
-        const bool measures = facts.api_name(part) == "len" || flow::is_method(part, "numel nelement") ||
-                              (flow::is_method(part, "size") && part.positional(0).integer() == 0) ||
-                              (part.is(Kind::Index) && part.object().name() == "shape" && part.indices()[0].integer() == 0);
+        const bool measures =
+            facts.api_name(part) == "len" || flow::is_method(part, "numel nelement") ||
+            (flow::is_method(part, "size") && part.positional(0).integer() == 0) ||
+            (part.is(Kind::Index) && part.object().name() == "shape" && part.indices()[0].integer() == 0);
         return measures && comes_from(facts, part, Obstacle::Shape);
     };
     return (trace.switches.has(Switch::Scalars) && comes_from(facts, node, Obstacle::Scalar)) ||
@@ -218,7 +226,8 @@ bool is_plain_tensor(const Facts& facts, Node node) {
 
 Node tensor_read_by(const Facts& facts, Node call) {
     Node inner = call;
-    if (library::lists("float int bool", facts.api_name(call)) && call.arguments().size() == 1) inner = call.positional(0);
+    if (library::lists("float int bool", facts.api_name(call)) && call.arguments().size() == 1)
+        inner = call.positional(0);
     if (flow::is_method(inner, "item")) inner = inner.callee().object();
     if (inner == call || !is_plain_tensor(facts, inner)) return {};
     while (flow::is_method(inner, "cpu detach")) inner = inner.callee().object();
@@ -226,8 +235,7 @@ Node tensor_read_by(const Facts& facts, Node call) {
 }
 
 bool needs_data(const Facts& facts, Node test) {
-    if (is_logic(test))
-        return std::ranges::any_of(test.children(), [&](Node part) { return needs_data(facts, part); });
+    if (is_logic(test)) return std::ranges::any_of(test.children(), [&](Node part) { return needs_data(facts, part); });
     if (test.op() >= Op::Is && test.op() <= Op::IsNot) return false;
     // A bare name may ask whether there is a value at all.
     const Value& value = facts.value(test);

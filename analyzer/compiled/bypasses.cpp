@@ -41,17 +41,17 @@ public:
         fate_ = {};
         waiting_ = {start};
         std::unordered_set<std::uint32_t> seen;
-        while (!waiting_.empty() && !fate_.escapes) {
+        while (!waiting_.empty() && seen.size() < most_terms) {
             const TermRef term = waiting_.back();
             waiting_.pop_back();
             if (!seen.insert(term.index).second) continue;
-            fate_.escapes = seen.size() > most_terms;
             const auto [first, last] = written_.equal_range(term.index);
             std::for_each(first, last, [&](const auto& entry) { read_slot(linked_->slots[entry.second]); });
             for (const TermRef user : users_.of(term)) {
                 if (user != except) use(term, user);
             }
         }
+        fate_.escapes = fate_.escapes || !waiting_.empty();
         return fate_;
     }
 
@@ -61,11 +61,13 @@ private:
     }
 
     void read_slot(const facts::Slots::Slot& slot) {
-        const bool is_exported = slot.kind == SlotKind::Variable && !linked_->index.units[slot.home.index].summary->is_script;
+        const bool is_exported =
+            slot.kind == SlotKind::Variable && !linked_->index.units[slot.home.index].summary->is_script;
         if (slot.readers.empty() && (slot.kind != SlotKind::Variable || is_exported)) fate_.escapes = true;
         for (const facts::Slots::Reader& reader : slot.readers) {
             if (!reader.term) continue;
-            const bool is_called = slot.kind != SlotKind::Result && linked_->index[reader.term].kind == TermKind::Method;
+            const bool is_called =
+                slot.kind != SlotKind::Result && linked_->index[reader.term].kind == TermKind::Method;
             (is_called ? fate_.calls : waiting_).push_back(reader.term);
         }
     }
@@ -113,7 +115,8 @@ private:
         case TermKind::Merge:
         case TermKind::Keyword:
         case TermKind::Return: return waiting_.push_back(user);
-        case TermKind::SetVariable:
+        // `global step; step = torch.compile(step)` changes what every caller runs.
+        case TermKind::SetVariable: fate_.escapes = fate_.escapes || !written_.contains(term.index); return;
         case TermKind::Test:
         case TermKind::Unary:
         case TermKind::Format: return;
@@ -143,7 +146,15 @@ std::optional<Bypassed> bypass_in_place(const Model& model, Follower& follower, 
     const Linked& linked = *model.linked;
     std::vector<TermRef> callers;
     for (const FunctionRef root : site.roots)
-        callers.insert(callers.end(), linked.functions[root.index].callers.begin(), linked.functions[root.index].callers.end());
+        callers.insert(callers.end(), linked.functions[root.index].callers.begin(),
+                       linked.functions[root.index].callers.end());
+    // A method that nothing calls does not run the module either.
+    std::erase_if(callers, [&](TermRef call) {
+        const FunctionRef caller = linked.index.function_of(call);
+        const facts::FunctionFacts& known = linked.functions[caller.index];
+        return known.callers.empty() && !known.is_entry &&
+               linked.classes.owner(caller) == linked.value(site.target).instance_of();
+    });
     const auto is_by_name = [&](TermRef call) { return linked.index[call].name == "forward"; };
     if (!std::ranges::all_of(callers, is_by_name) || !linked.value(site.target).instance_of()) return std::nullopt;
     const Fate fate = follower.fate_of(site.target, site.term);
@@ -152,16 +163,18 @@ std::optional<Bypassed> bypass_in_place(const Model& model, Follower& follower, 
     return Bypassed{site.term, How::OtherMethod, busiest(model, fate.methods)};
 }
 
-std::optional<Bypassed> bypass_of_wrapper(const Model& model, Follower& follower, const Site& site) {
+std::optional<Bypassed> bypass_of_wrapper(const Model& model, Follower& follower, Site& site) {
     constexpr double few_calls = 5;
     const Linked& linked = *model.linked;
     Fate fate = follower.fate_of(site.term);
-    if (fate.escapes) return std::nullopt;
     fate.calls.insert(fate.calls.end(), fate.forwards.begin(), fate.forwards.end());
+    site.calls = fate.calls;
+    if (fate.escapes) return std::nullopt;
     Fate original = follower.fate_of(site.target, site.term);
     original.calls.insert(original.calls.end(), original.forwards.begin(), original.forwards.end());
     original.calls.insert(original.calls.end(), original.methods.begin(), original.methods.end());
-    for (const FunctionRef root : linked.value(site.target).is(facts::ValueKind::Function) ? site.roots : std::vector<FunctionRef>()) {
+    for (const FunctionRef root :
+         linked.value(site.target).is(facts::ValueKind::Function) ? site.roots : std::vector<FunctionRef>()) {
         const std::vector<TermRef>& callers = linked.functions[root.index].callers;
         original.calls.insert(original.calls.end(), callers.begin(), callers.end());
     }
@@ -187,7 +200,7 @@ std::optional<Bypassed> bypass_of_wrapper(const Model& model, Follower& follower
 
 void find_bypasses(Model& model) {
     std::optional<Follower> follower;
-    for (const Site& site : model.sites) {
+    for (Site& site : model.sites) {
         if (site.form != Site::Form::Wrapper && site.form != Site::Form::InPlace) continue;
         if (!follower) follower.emplace(*model.linked);
         const auto found = site.form == Site::Form::Wrapper ? bypass_of_wrapper(model, *follower, site)

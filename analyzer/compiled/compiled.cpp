@@ -31,7 +31,8 @@ bool raises(Node block) { return block.is(Kind::Block) && block.children().back(
 
 /// Whether a part of an expression or a statement is traced when the whole is: for sure, never, or perhaps (nothing).
 std::optional<bool> enters(const Facts& facts, Node whole, Node part) {
-    if (whole.is(Kind::Handler) || whole.is(Kind::Jump, Op::Raise) || (whole.is(Kind::If) && raises(part))) return false;
+    if (whole.is(Kind::Handler) || whole.is(Kind::Jump, Op::Raise) || (whole.is(Kind::If) && raises(part)))
+        return false;
     if (whole.is(Kind::Assert)) return part == whole.condition();
     const bool is_chain = whole.is(Kind::Binary, Op::And) || whole.is(Kind::Binary, Op::Or);
     if ((!is_chain && !whole.is(Kind::Conditional)) || part == whole.child(0)) return true;
@@ -44,7 +45,8 @@ bool calls_itself(const Linked& linked, TermRef call, const Site& site) {
     bool found = false;
     for (const FunctionRef method : linked.targets_of(call)) {
         each_term(linked, method, [&](TermRef ref, const facts::Term& term) {
-            const bool runs_root = std::ranges::find_first_of(linked.targets_of(ref), site.roots) != linked.targets_of(ref).end();
+            const bool runs_root =
+                std::ranges::find_first_of(linked.targets_of(ref), site.roots) != linked.targets_of(ref).end();
             found = found || (runs_root && term.kind == facts::TermKind::Call);
         });
     }
@@ -106,8 +108,9 @@ std::vector<facts::Cause> why_traced(const Facts& facts, Node node) {
     }
     // A bare name has no place of its own.
     const bool is_bare = site.form == Site::Form::Decorator && index[site.term].count == 0;
-    chain.push_back({is_bare || index[site.term].kind == facts::TermKind::Bind ? index.locate(index.region_of(site.roots[0]))
-                                                                               : index.locate(site.term),
+    chain.push_back({is_bare || index[site.term].kind == facts::TermKind::Bind
+                         ? index.locate(index.region_of(site.roots[0]))
+                         : index.locate(site.term),
                      site.is_whole ? "compiled here, as one whole graph" : "compiled here"});
     std::ranges::reverse(chain);
     return chain;
@@ -115,7 +118,8 @@ std::vector<facts::Cause> why_traced(const Facts& facts, Node node) {
 
 bool is_listed_output(const Facts& facts, Node call) {
     return facts.function(call) &&
-           std::ranges::count(model_of(facts).configuration(facts.function(call)).listed_outputs, call.callee().name()) > 0;
+           std::ranges::count(model_of(facts).configuration(facts.function(call)).listed_outputs,
+                              call.callee().name()) > 0;
 }
 
 std::vector<Bypass> bypasses(const Facts& facts) {

@@ -14,9 +14,9 @@ using facts::Facts;
 
 /// How tracing reaches some code.
 struct Trace {
-    bool is_whole = false;    ///< Under `fullgraph=True`, where a break raises an error.
-    bool is_certain = true;   ///< No test that may go either way, and no guess at a call, lies on the way.
-    bool is_root = false;     ///< Its function is the one that is compiled.
+    bool is_whole = false;   ///< Under `fullgraph=True`, where a break raises an error.
+    bool is_certain = true;  ///< No test that may go either way, and no guess at a call, lies on the way.
+    bool is_root = false;    ///< Its function is the one that is compiled.
     library::Switches switches;
 };
 
@@ -45,8 +45,8 @@ struct Bypass {
     };
     ir::Node call;
     How how = How::Dropped;
-    ir::Location instead;  ///< The call that runs uncompiled, if one is seen.
-    ir::Symbol method;     ///< The name that it calls.
+    ir::Location instead;       ///< The call that runs uncompiled, if one is seen.
+    ir::Symbol method;          ///< The name that it calls.
     bool calls_itself = false;  ///< That method is the project's, and runs `self(...)`.
     bool is_pretrained = false;
 };

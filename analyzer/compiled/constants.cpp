@@ -113,7 +113,7 @@ private:
 
     /// A field's default does not count where every instance is given another value.
     std::vector<TermRef> sources_in_force(TermRef term) const {
-        std::vector<TermRef> all = sources_->of(term);
+        std::vector<TermRef> all = model_->sources_of(term);
         const facts::ClassRef type = linked_->value(operand(term, 0)).instance_of();
         if (linked_->index[term].kind != TermKind::Attribute || !type) return all;
         const auto is_passed = [&](TermRef source) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <memory>
 #include <tuple>
 
@@ -27,10 +28,44 @@ void settle_branches(Model& model, FunctionRef function) {
         if (const auto holds = truth_of(model, model.linked->index.unit(function).ref(branch.condition)))
             model.settled[at] = *holds == branch.outcome;
     }
+    const facts::Index& index = model.linked->index;
+    each_term(*model.linked, function, [&](TermRef ref, const facts::Term& term) {
+        const bool is_choice = term.kind == facts::TermKind::Merge && term.op == ir::Op::Or;
+        const bool is_chain = term.kind == facts::TermKind::Binary && (term.op == ir::Op::And || term.op == ir::Op::Or);
+        if (!is_choice && !is_chain) return;
+        const auto holds =
+            truth_of(model, is_chain ? index.operand(ref, 0) : index.unit(ref).ref(facts::TermId(term.detail)));
+        if (!holds || (is_chain && *holds != (term.op == ir::Op::Or))) return;
+        const TermRef unused = index.operand(ref, is_chain || *holds ? 1 : 0);
+        if (unused && term.span.contains(index[unused].span)) model.skipped.emplace(function, index[unused].span);
+    });
+}
+
+/// What the original of a compiled module is given, or a helper by its other callers, is never traced.
+void note_entries(Model& model) {
+    const Linked& linked = *model.linked;
+    for (const auto& [function, route] : model.routes) {
+        std::vector<TermRef>& calls = model.entries[function];
+        std::ranges::copy_if(linked.functions[function.index].callers, std::back_inserter(calls),
+                             [&](TermRef call) { return model.is_traced(call); });
+    }
+    for (const Site& site : model.sites) {
+        for (const FunctionRef root : site.roots) {
+            std::vector<TermRef>& calls = model.entries[root];
+            const std::vector<TermRef>& all = linked.functions[root.index].callers;
+            const auto is_compiled = [&](TermRef call) { return std::ranges::count(site.calls, call) > 0; };
+            const bool are_known = std::ranges::any_of(all, is_compiled);
+            std::ranges::copy_if(all, std::back_inserter(calls),
+                                 [&](TermRef call) { return !are_known || is_compiled(call); });
+        }
+    }
 }
 
 void spread_tracing(Model& model) {
     const Linked& linked = *model.linked;
+    model.routes.clear();
+    model.settled.clear();
+    model.skipped.clear();
     std::deque<FunctionRef> waiting;
     // A break that raised an error would have been noticed, so a route on which breaks are allowed says more.
     const auto rank = [&](const Route& route) {
@@ -70,6 +105,9 @@ Model::Model(const Linked& project) : linked(&project) {
     if (sites.empty()) return;
     find_bypasses(*this);
     spread_tracing(*this);
+    // Knowing which calls are traced settles more tests.
+    note_entries(*this);
+    spread_tracing(*this);
     find_pins(*this);
 }
 
@@ -81,6 +119,8 @@ const Route* Model::route(FunctionRef function) const {
 std::optional<bool> Model::reaches(FunctionRef function, ir::Span span) const {
     const std::vector<cost::Model::Branch>& branches = linked->costs->branches;
     const cost::Model::Branch* const innermost = linked->costs->branch_at(function, span);
+    const auto [first, last] = skipped.equal_range(function);
+    if (std::any_of(first, last, [&](const auto& part) { return part.second.contains(span); })) return false;
     std::optional<bool> result = true;
     for (auto at = innermost == nullptr ? UINT32_MAX : static_cast<std::uint32_t>(innermost - branches.data());
          at != UINT32_MAX; at = branches[at].parent) {
@@ -95,6 +135,17 @@ bool Model::is_traced(TermRef term) const {
     const FunctionRef function = linked->index.function_of(term);
     return route(function) != nullptr && !leads_to_error(*linked, term) &&
            reaches(function, linked->index[term].span) != false;
+}
+
+std::vector<TermRef> Model::sources_of(TermRef term) const {
+    constexpr std::size_t most_calls = 24;
+    const cost::Sources& sources = linked->costs->sources;
+    const bool is_parameter = linked->index[term].kind == facts::TermKind::Parameter;
+    const auto known = is_parameter ? entries.find(linked->index.function_of(term)) : entries.end();
+    if (known == entries.end() || known->second.empty() || known->second.size() > most_calls) return sources.of(term);
+    std::vector<TermRef> all;
+    for (const TermRef call : known->second) std::ranges::copy(sources.of(term, call), std::back_inserter(all));
+    return all;
 }
 
 const Configuration& Model::configuration(FunctionRef function) const {

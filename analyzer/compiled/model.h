@@ -22,8 +22,9 @@ struct Site {
     TermRef term;
     TermRef target;  ///< What it is given. Absent for a decorator.
     std::vector<FunctionRef> roots;
-    bool is_whole = false;   ///< `fullgraph=True`
-    bool is_static = false;  ///< `dynamic=False`
+    bool is_whole = false;       ///< `fullgraph=True`
+    bool is_static = false;      ///< `dynamic=False`
+    std::vector<TermRef> calls;  ///< Of a wrapper, those that are seen.
 };
 
 /// How tracing reaches a function.
@@ -61,6 +62,8 @@ struct Model {
     /// Whether tracing gets to a place of a function, by its branches: for sure, never, or perhaps (nothing).
     std::optional<bool> reaches(FunctionRef function, ir::Span span) const;
     bool is_traced(TermRef term) const;
+    /// The terms whose value a term passes on. A traced function's parameter has only what compiled calls give it.
+    std::vector<TermRef> sources_of(TermRef term) const;
     const Configuration& configuration(FunctionRef function) const;
     /// How often a term runs in one run of its program.
     double runs(TermRef term) const;
@@ -73,6 +76,8 @@ struct Model {
     std::unordered_map<std::uint32_t, std::uint32_t> built;   ///< By class: the calls that make an instance.
     /// By the number of a branch in the cost model, for traced functions: whether it is taken, where that is settled.
     std::unordered_map<std::uint32_t, bool> settled;
+    std::multimap<FunctionRef, ir::Span> skipped;         ///< Parts of expressions that a settled test passes over.
+    std::map<FunctionRef, std::vector<TermRef>> entries;  ///< The calls by which tracing enters, where all are known.
     std::vector<Bypassed> bypassed;
     std::vector<Pinned> pinned;
 };

@@ -58,7 +58,8 @@ private:
     }
 
     void pin(TermRef use, Pin pin) {
-        const bool per_instance = site_->form == Site::Form::Decorator || model_->runs(site_->term) > usual_compilations;
+        const bool per_instance =
+            site_->form == Site::Form::Decorator || model_->runs(site_->term) > usual_compilations;
         const Variety found = variety_of(*model_, users_, use, per_instance);
         if (found.is_trimmed || (found.is_bounded && found.values <= library::recompile_limit)) return;
         if (found.is_per_instance && pin == Pin::Attribute) pin = Pin::Instance;
@@ -123,14 +124,15 @@ private:
         for (std::size_t at = 1; at < term.count; ++at) {
             const TermRef given = operand(call, at);
             if (row->result == Result::Range && is_integer(value(given))) pin(given, Pin::Subscript);
-            if (computes && is_float(value(given)) && (!takes_any || linked_->index[given].name == library::number_keyword))
+            if (computes && is_float(value(given)) &&
+                (!takes_any || linked_->index[given].name == library::number_keyword))
                 pin(given, Pin::Float);
         }
     }
 
     void read(TermRef ref, const Term& term, bool is_root) {
-        const bool is_entry = term.kind == TermKind::Index && value(operand(ref, 0)).is(ValueKind::Dict) &&
-                              value(operand(ref, 1)).text;
+        const bool is_entry =
+            term.kind == TermKind::Index && value(operand(ref, 0)).is(ValueKind::Dict) && value(operand(ref, 1)).text;
         if (term.kind == TermKind::Variable || term.kind == TermKind::Attribute || is_entry ||
             (term.kind == TermKind::Parameter && is_root))
             return read_input(ref, term);
@@ -140,7 +142,8 @@ private:
         const Value& left = value(operand(ref, 0));
         const TermRef right = operand(ref, 1);
         if (term.kind == TermKind::Binary && left.is_tensor() && is_float(value(right))) pin(right, Pin::Float);
-        if (term.kind == TermKind::Index && (left.is_container() || left.is(ValueKind::Module)) && is_integer(value(right)))
+        if (term.kind == TermKind::Index && (left.is_container() || left.is(ValueKind::Module)) &&
+            is_integer(value(right)))
             pin(right, Pin::Subscript);
     }
 
@@ -150,7 +153,8 @@ private:
         if (is_step) steps_.emplace(program_of(site.term), site.term);
         if (site.roots.empty() && site.is_static) read_calls_of_library_model(site);
         const facts::ClassRef type = value(site.target).instance_of();
-        const facts::FunctionId maker = type && site.roots.size() == 1 ? linked_->index[site.roots[0]].parent : facts::FunctionId();
+        const facts::FunctionId maker =
+            type && site.roots.size() == 1 ? linked_->index[site.roots[0]].parent : facts::FunctionId();
         if (!maker || maker.index == 0 || linked_->classes.owner(site.roots[0]) != type) return;
         each_term(*linked_, linked_->index.unit(type).ref(maker), [&](TermRef ref, const Term& term) {
             if (term.kind == TermKind::Class && value(ref).definition == type.index)
@@ -174,7 +178,8 @@ private:
             return value(given).is_tensor() ? 0 : variety_of(*model_, users_, given, /*per_instance=*/false).values;
         };
         if (const auto step = steps_.find(program_of(ref)); step != steps_.end()) {
-            if (linked_->terms[ref.index].api == "Scheduler.step") add({ref, step->second, Pin::Rate, model_->runs(ref)});
+            if (linked_->terms[ref.index].api == "Scheduler.step")
+                add({ref, step->second, Pin::Rate, model_->runs(ref)});
             if (term.kind == TermKind::Store && value(operand(ref, 1)).text == "lr")
                 add({ref, step->second, Pin::Rate, changes(operand(ref, 2))});
         }

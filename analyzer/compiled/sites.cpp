@@ -111,7 +111,8 @@ private:
     void read_call(TermRef ref, const Term& term) {
         const std::string_view called = api(ref);
         if (called == library::compile_function) {
-            const TermRef target = sources_->operand(ref, 0) ? sources_->operand(ref, 0) : sources_->keyword(ref, "model");
+            const TermRef target =
+                sources_->operand(ref, 0) ? sources_->operand(ref, 0) : sources_->keyword(ref, "model");
             if (!target) return;
             add({.term = ref, .target = target, .roots = roots_of(target)}, ref);
             const TermRef given = linked_->index[target].kind == TermKind::Bind ? operand(target, 0) : TermRef();
@@ -167,7 +168,8 @@ private:
         for (const library::SwitchName& row : library::switch_names()) {
             if (term.name != row.name && term.name != row.variable) continue;
             const bool has_value = term.kind == TermKind::SetAttribute || term.kind == TermKind::Keyword;
-            const bool is_list = row.which == library::Switch::ReorderedOutput || row.which == library::Switch::IgnoredOutput;
+            const bool is_list =
+                row.which == library::Switch::ReorderedOutput || row.which == library::Switch::IgnoredOutput;
             if (term.kind == TermKind::Attribute && !is_list) continue;
             if (has_value && truth_of(*model_, operand(ref, term.count - 1U)) == row.by_default) continue;
             Configuration& chosen = model_->chosen[linked_->index.unit(ref).program];
@@ -204,7 +206,9 @@ void find_sites(Model& model) {
     std::vector<ir::Symbol> spellings{ir::Symbol("compile")};
     for (const std::string_view name : library::split_words(library::compile_options)) spellings.emplace_back(name);
     for (const facts::Unit& unit : linked.index.units) {
-        const auto is_spelled = [&](ir::Symbol name) { return linked.name_users.contains(unit.program, name.number()); };
+        const auto is_spelled = [&](ir::Symbol name) {
+            return linked.name_users.contains(unit.program, name.number());
+        };
         if (unit.is_python() && std::ranges::any_of(spellings, is_spelled)) model.chosen.try_emplace(unit.program);
     }
     SiteFinder(model).run();

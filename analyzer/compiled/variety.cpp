@@ -99,7 +99,8 @@ private:
         switch (own.kind) {
         case TermKind::Bind: {
             Variety found = of(operand(term, 0));
-            const bool is_computed = !is(operand(term, 0), TermKind::Element) && !is(operand(term, 0), TermKind::Unpack) &&
+            const bool is_computed = !is(operand(term, 0), TermKind::Element) &&
+                                     !is(operand(term, 0), TermKind::Unpack) &&
                                      !is(operand(term, 0), TermKind::Parameter);
             if (is_computed && !found.change && !is_traced(term)) found.change = term;
             return found;
@@ -130,7 +131,7 @@ private:
 
     Variety passed(TermRef parameter) {
         Variety found;
-        for (const TermRef given : sources_->of(parameter)) {
+        for (const TermRef given : model_->sources_of(parameter)) {
             Variety one = of(given);
             if (one.values > 1 && !one.change && !is_in_constructor(parameter)) {
                 const std::span<const TermRef> users = users_->of(given);
@@ -149,7 +150,8 @@ private:
         for (const TermRef user : users_->of(given)) {
             const Term& own = linked_->index[user];
             // A function's exports span all of it.
-            const bool is_global = own.kind == TermKind::SetVariable && own.span.begin >= linked_->index[given].span.begin;
+            const bool is_global =
+                own.kind == TermKind::SetVariable && own.span.begin >= linked_->index[given].span.begin;
             if (own.name == name && (own.kind == TermKind::SetAttribute || is_global)) return user;
         }
         return {};
@@ -175,7 +177,8 @@ private:
     }
 
     bool is_frequent(TermRef term) const {
-        return is_traced(term) || linked_->regions[linked_->index.region_of(term).index].heat.level != facts::Heat::Cold;
+        return is_traced(term) ||
+               linked_->regions[linked_->index.region_of(term).index].heat.level != facts::Heat::Cold;
     }
 
     Variety updated(TermRef update) {
@@ -306,7 +309,8 @@ private:
         const TermRef first = sources_->operand(term, 0);
         if (value(term).is_tensor()) return shape_of_result(term, *row);
         if (row->effects.has(Effect::Random)) return drawn(term);
-        if (row->result == Result::Length) return value(first).is_tensor() && of(first).axis != 0 ? Variety() : of(first);
+        if (row->result == Result::Length)
+            return value(first).is_tensor() && of(first).axis != 0 ? Variety() : of(first);
         if (row->result == Result::Shape) {
             const TermRef axis = sources_->operand(term, 1);
             return !axis || value(axis).integer() == of(first).axis ? of(first) : Variety();

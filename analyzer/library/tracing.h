@@ -136,11 +136,13 @@ inline constexpr std::string_view finiteness_tests = "isnan isinf isfinite";
 /// No NaN comes out of these, or of their derivatives, that the old code did not have.
 inline constexpr std::string_view repair_nan = "nan_to_num clamp clip where masked_fill isnan isinf isfinite";
 inline constexpr std::string_view running_statistics = "BatchNorm1d BatchNorm2d BatchNorm3d SyncBatchNorm";
+inline constexpr std::string_view double_precision = "double float64 DoubleTensor";
 /// Losses that are zero where prediction and target are both zero.
 inline constexpr std::string_view distance_losses = "mse_loss l1_loss smooth_l1_loss huber_loss";
 /// Operations that take a tensor with no axes wherever they take a number.
 inline constexpr std::string_view take_tensor_for_number =
-    "add sub mul div add_ sub_ mul_ div_ clamp clip clamp_ clamp_min clamp_max masked_fill masked_fill_ where fill_ lerp";
+    "add sub mul div add_ sub_ mul_ div_ clamp clip clamp_ clamp_min clamp_max masked_fill masked_fill_ where fill_ "
+    "lerp";
 /// Functions of `math` that `torch` has under the same name.
 inline constexpr std::string_view math_in_torch = "sqrt exp log log2 log10 log1p sin cos tanh";
 

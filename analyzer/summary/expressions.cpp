@@ -93,13 +93,13 @@ TermId Summarizer::evaluate(Node node) {
         return add(TermKind::Binary, node, {left, guarded(node.right(), node.left(), node.op() == Op::And)});
     }
     case Kind::Conditional: {
-        test(node.condition());
+        const TermId condition = test(node.condition());
         const TermId first = guarded(node.body(), node.condition(), true);
         const std::size_t mark = variables_.mark();
         if (node.otherwise().is(Kind::Name)) rule_out_tensor(node.condition());
         const TermId second = guarded(node.otherwise(), node.condition(), false);
         if (node.otherwise().is(Kind::Name)) variables_.undo(mark);
-        return named(add(TermKind::Merge, node, {first, second}), {}, Op::Or);
+        return named(add(TermKind::Merge, node, {first, second}, condition.index), {}, Op::Or);
     }
     case Kind::Collection: return collection(node);
     case Kind::Comprehension: return comprehension(node);

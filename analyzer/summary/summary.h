@@ -31,6 +31,7 @@ enum class TermKind : std::uint8_t {
     Type,          ///< name: a C++ type; detail: its flags
     Bind,          ///< [value, type?]: the local `name` is assigned. With op Is, a test has shown the type.
     Merge,         ///< [value...]: any of them. With op While, the head of a loop: [on entry, from the last pass].
+                   ///< With op Or, a conditional expression; detail: its test.
     Update,        ///< [old?, call]: a variable after a method was called on it
     Write,         ///< [old?, call]: a variable after a call was given its address; detail: which argument
     Store,         ///< [old?, key, value]: a container after an item was assigned

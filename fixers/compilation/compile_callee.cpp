@@ -23,7 +23,8 @@ using How = Bypass::How;
 
 /// The call that runs uncompiled, if it is in this file.
 Node uncompiled_call(const Facts& facts, const Bypass& bypass) {
-    const auto found = std::ranges::find_if(facts.all(Kind::Call), [&](Node call) { return facts.locate(call.span()) == bypass.instead; });
+    const auto found = std::ranges::find_if(facts.all(Kind::Call),
+                                            [&](Node call) { return facts.locate(call.span()) == bypass.instead; });
     return found == facts.all(Kind::Call).end() ? Node() : *found;
 }
 
@@ -57,7 +58,8 @@ Lines compiled_in_place(const Facts& facts, const Bypass& bypass) {
         lines.push_back(rebinding(fmt::format("{}.{}", name, bypass.method.str())));
     } else {
         const auto [major_number, minor_number] = library::modules_compile_in_place;
-        const bool wraps_forward = bypass.method == "forward" || facts.settings().may_lack({major_number, minor_number});
+        const bool wraps_forward =
+            bypass.method == "forward" || facts.settings().may_lack({major_number, minor_number});
         lines.push_back(wraps_forward ? rebinding(name + ".forward") : fmt::format("{}.compile({})", name, options));
     }
     if (result && result.text() != name) lines.push_back(fmt::format("{} = {}", result.text(), name));

@@ -64,7 +64,8 @@ private:
     void collect(Node node, std::vector<Node>& into) {
         if (selects_by(node, mask_)) return into.push_back(node);
         const facts::Value& value = facts_->value(node);
-        if (value.is(ValueKind::Number) || (value.rank == 0 && !value.has(facts::Trait::Grad) && flow::is_lookup(*facts_, node)))
+        if (value.is(ValueKind::Number) ||
+            (value.rank == 0 && !value.has(facts::Trait::Grad) && flow::is_lookup(*facts_, node)))
             return;
         const std::vector<Node> operands = elementwise_operands(*facts_, node);
         rewrite_.refuse_if(operands.empty() || node.op() == Op::FloorDivide || node.op() == Op::Modulo);
@@ -90,8 +91,10 @@ private:
             const Node tensor = selection.object();
             need_shape_of_mask(tensor);
             rewrite_.refuse_if(guards && facts_->value(tensor).may_be_mask());
-            changes.push_back(replace(selection, guards ? where(std::string(tensor.text()), "1")
-                                                        : text_as(tensor, selection == expression ? Precedence::Lambda : Precedence::Postfix)));
+            changes.push_back(replace(
+                selection, guards
+                               ? where(std::string(tensor.text()), "1")
+                               : text_as(tensor, selection == expression ? Precedence::Lambda : Precedence::Postfix)));
         }
         const std::optional<std::string> text = edited_text(expression, changes);
         rewrite_.refuse_if(!text);
@@ -101,7 +104,8 @@ private:
     std::optional<findings::Fix> finish(Node replaced, const std::string& total, bool averages) {
         const std::string mean = fmt::format("{} / {}.sum()", total, text_as(mask_, Precedence::Postfix));
         return rewrite_.refuse_if(best_fit_ == Fit::Unknown)
-            .edit(averages ? replace(replaced, mean, Precedence::Product) : replace(replaced, total, Precedence::Postfix))
+            .edit(averages ? replace(replaced, mean, Precedence::Product)
+                           : replace(replaced, total, Precedence::Postfix))
             .finish();
     }
 
@@ -110,20 +114,23 @@ private:
         const Op op = assignment.op();
         if (op > Op::Divide || !flow::is_lookup(*facts_, tensor)) return std::nullopt;
         need_shape_of_mask(tensor);
-        const bool has_gradients = may_differentiate(*facts_, assignment) && facts_->value(assignment.value()).is_tensor();
+        const bool has_gradients =
+            may_differentiate(*facts_, assignment) && facts_->value(assignment.value()).is_tensor();
         // Autograd may keep an operand, which the store would then overwrite. The guard makes a copy of it.
         const std::string value = whole(assignment.value(), has_gradients);
         const std::string name(tensor.text());
         const std::string line =
-            op == Op::None ? fmt::format("{}.copy_({})", text_as(tensor, Precedence::Postfix), where(value, name))
-                           : fmt::format("{} {}= {}", name, ir::name_of(op), where(value, op <= Op::Subtract ? "0" : "1"));
+            op == Op::None
+                ? fmt::format("{}.copy_({})", text_as(tensor, Precedence::Postfix), where(value, name))
+                : fmt::format("{} {}= {}", name, ir::name_of(op), where(value, op <= Op::Subtract ? "0" : "1"));
         // `x += ...` makes a name local, and assigns an attribute.
         rewrite_.refuse_if(best_fit_ == Fit::Unknown || (op != Op::None && facts_->definitions(tensor).empty()));
         return rewrite_.edit(replace_statements(assignment, assignment, {line})).finish();
     }
 
     std::optional<findings::Fix> score(Node loss) {
-        if (loss.arguments().size() != 2 || !selects_by(loss.positional(0), mask_) || !selects_by(loss.positional(1), mask_))
+        if (loss.arguments().size() != 2 || !selects_by(loss.positional(0), mask_) ||
+            !selects_by(loss.positional(1), mask_))
             return std::nullopt;
         const std::string first = whole(loss.positional(0), /*guards=*/false);
         const std::string second = whole(loss.positional(1), /*guards=*/false);
@@ -142,7 +149,8 @@ private:
         const bool is_flat = facts_->value(mask_).rank == 1;
         rewrite_.refuse_if(best_fit_ == Fit::Unknown)
             .assume_unless(!may_differentiate(*facts_, loss), "the logits that the mask leaves out are finite");
-        return rewrite_.edit(replace(logits, text_as(logits.object(), Precedence::Postfix) + (is_flat ? "" : ".flatten(0, -2)")))
+        return rewrite_
+            .edit(replace(logits, text_as(logits.object(), Precedence::Postfix) + (is_flat ? "" : ".flatten(0, -2)")))
             .edit(replace(labels, kept + (is_flat ? "" : ".flatten()")))
             .finish();
     }
@@ -180,11 +188,13 @@ Node variable_like(const Facts& facts, Node value, Node call, int depth = 0) {
         const auto is_rebound = [&](Node other) {
             return flow::binder_of(other) && name.precedes(other) && other.precedes(call.statement());
         };
-        if (!sources.empty() && std::ranges::all_of(sources, [&](Node source) { return source.precedes(call.statement()); }) &&
+        if (!sources.empty() &&
+            std::ranges::all_of(sources, [&](Node source) { return source.precedes(call.statement()); }) &&
             std::ranges::none_of(facts.named(name.name()), is_rebound))
             return name;
         const Node given = facts.resolve(name);
-        if (const Node found = given != name && depth < deepest ? variable_like(facts, given, call, depth + 1) : Node()) return found;
+        if (const Node found = given != name && depth < deepest ? variable_like(facts, given, call, depth + 1) : Node())
+            return found;
     }
     return {};
 }
@@ -223,7 +233,8 @@ bool does_nothing_when_empty(const Facts& facts, Node statement, Node items, con
     const auto is_items = [&](Node key) { return key.is(Kind::Name) && facts.term(key) == facts.term(items); };
     const auto follows_items = [&](Node key) {
         const Node binder = facts.definitions(key).size() == 1 ? flow::binder_of(facts.definitions(key)[0]) : Node();
-        const bool lists_them = flow::is_method(binder.value(), "nonzero where") && is_items(facts.operand(binder.value(), 0));
+        const bool lists_them =
+            flow::is_method(binder.value(), "nonzero where") && is_items(facts.operand(binder.value(), 0));
         return is_items(key) || lists_them;
     };
     if (flow::is_method(statement, "index_add_ index_copy_")) return follows_items(statement.positional(1));
@@ -234,9 +245,12 @@ bool does_nothing_when_empty(const Facts& facts, Node statement, Node items, con
     if (statement.op() == Op::Add) return is_masked(facts, value, items) && facts.value(target).is_tensor();
     if (value.is(Kind::Binary, Op::Add) && ir::same_code(value.left(), target))
         return is_masked(facts, value.right(), items) && compiled::is_plain_tensor(facts, value.left());
-    const auto is_guarded = [&](Node use) { return std::ranges::any_of(guarded, [&](Node own) { return own.contains(use); }); };
+    const auto is_guarded = [&](Node use) {
+        return std::ranges::any_of(guarded, [&](Node own) { return own.contains(use); });
+    };
     return statement.op() == Op::None && std::ranges::all_of(target.subtree(), [&](Node name) {
-               return name.is(Kind::Collection) || (facts.is_private(name) && std::ranges::all_of(facts.uses(name), is_guarded));
+               return name.is(Kind::Collection) ||
+                      (facts.is_private(name) && std::ranges::all_of(facts.uses(name), is_guarded));
            });
 }
 
@@ -262,12 +276,15 @@ std::optional<findings::Fix> pass_class_count(const Facts& facts, Node call) {
     }
     const Node given = call.argument(1, "num_classes");
     const std::string count = fmt::format("{}.shape[-1]", like.text());
-    return rewrite.refuse_if(!like).edit(given ? replace(given, count) : set_argument(call, "num_classes", count)).finish();
+    return rewrite.refuse_if(!like)
+        .edit(given ? replace(given, count) : set_argument(call, "num_classes", count))
+        .finish();
 }
 
 std::optional<findings::Fix> remove_emptiness_test(const Facts& facts, Node branch) {
     const auto [items, holds] = tested_for_items(facts, branch.condition());
-    if (!items || !branch.is(Kind::If) || branch.otherwise() || branch.parent().has(ir::Flag::Synthetic)) return std::nullopt;
+    if (!items || !branch.is(Kind::If) || branch.otherwise() || branch.parent().has(ir::Flag::Synthetic))
+        return std::nullopt;
     const bool skips = branch.body().children().size() == 1 && branch.body().child(0).is(Kind::Jump, Op::Continue) &&
                        branch.parent().parent().is(Kind::Loop);
     if (holds == skips) return std::nullopt;

@@ -7,6 +7,7 @@
 
 #include "analyzer/compiled/breaks.h"
 #include "analyzer/facts/arguments.h"
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/words.h"
 #include "fixers/safety/devices.h"
@@ -30,7 +31,8 @@ bool is_math(const Facts& facts, Node call) {
 Change to_torch(Node call) {
     const std::optional<Spelling> torch = spell_module(call, "torch");
     if (!torch) return std::nullopt;
-    return combine({torch->import, replace(call.callee(), fmt::format("{}.{}", torch->text, call.callee().name().str()))});
+    return combine(
+        {torch->import, replace(call.callee(), fmt::format("{}.{}", torch->text, call.callee().name().str()))});
 }
 
 /// Follows a number that has become a tensor until it meets other tensors.
@@ -81,12 +83,15 @@ private:
         if (!is_plain || operation.has(ir::Flag::Chained) || operation.parent().has(ir::Flag::Chained)) return false;
         if (compiled::is_plain_tensor(*facts_, other)) {
             rewrite_->assume_unless(with.rank != 0 || !may_use_autocast(*facts_), "a scalar may gain precision");
+            if (facts::program_spells(*facts_, library::double_precision))
+                rewrite_->approximate("a Python number may be rounded to float32");
             return !with.on_host() || facts_->program().cpu_only();
         }
         if (op == Op::Divide && operation.right() == value)
             drops_check(*rewrite_, operation, "a division by zero gives an infinity and no error");
         rewrite_->assume_unless(with.is(ValueKind::Number), fmt::format("`{}` is a number or a tensor", other.text()));
-        return (with.is(ValueKind::Number) || with.is(ValueKind::Unknown) || with.is_tensor()) && accept(operation, is_sure);
+        return (with.is(ValueKind::Number) || with.is(ValueKind::Unknown) || with.is_tensor()) &&
+               accept(operation, is_sure);
     }
 
     bool is_passed(Node call, Node value, bool is_sure) {
@@ -110,7 +115,8 @@ private:
         const auto is_alike = [&](Node argument) {
             const Node bound = facts::passed_value(argument);
             const Node stem = value.is(Kind::Unary) ? value.value() : value;
-            return bound == facts_->operand(call, 0) || ir::same_code(bound.is(Kind::Unary) ? bound.value() : bound, stem);
+            return bound == facts_->operand(call, 0) ||
+                   ir::same_code(bound.is(Kind::Unary) ? bound.value() : bound, stem);
         };
         return !name.starts_with("cl") || std::ranges::all_of(call.arguments(), is_alike);
     }
@@ -122,7 +128,9 @@ private:
 
 }  // namespace
 
-void becomes_tensor(Rewrite& rewrite, Node number) { rewrite.refuse_if(!Uses(rewrite).accept(number, /*is_sure=*/true)); }
+void becomes_tensor(Rewrite& rewrite, Node number) {
+    rewrite.refuse_if(!Uses(rewrite).accept(number, /*is_sure=*/true));
+}
 
 void reads_become_tensors(Rewrite& rewrite, Node target) {
     rewrite.refuse_if(!Uses(rewrite).accept_reads(target, /*is_sure=*/true));
@@ -138,7 +146,8 @@ std::optional<findings::Fix> keep_tensor(const Facts& facts, Node read) {
     if (!library::is_integral(value.dtype) && api != "int") text += ".detach()";
     if (value.rank != 0) text += ".squeeze()";
     if (api == "int" && value.dtype != facts::DType::Int64) text += ".long()";
-    const bool is_float = library::is_floating(value.dtype) ? !library::is_half(value.dtype) : value.has(facts::Trait::Grad);
+    const bool is_float =
+        library::is_floating(value.dtype) ? !library::is_half(value.dtype) : value.has(facts::Trait::Grad);
     if (api == "float" && !is_float) text += ".float()";
     Rewrite rewrite(facts, read, "Keep the value a tensor");
     if (inner) {

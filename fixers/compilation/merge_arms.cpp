@@ -67,7 +67,8 @@ private:
 
     /// The test gets a name, for when it is needed more than once.
     void name_test() {
-        if (std::exchange(is_named_, true) || (test_.is(Kind::Name) && flow::mentions_of(test_, branch_).size() == 1)) return;
+        if (std::exchange(is_named_, true) || (test_.is(Kind::Name) && flow::mentions_of(test_, branch_).size() == 1))
+            return;
         const std::string name = rewrite_.fresh_name(branch_, "condition");
         lines_.push_back(fmt::format("{} = {}", name, mask_));
         mask_ = name;
@@ -90,7 +91,8 @@ private:
         std::vector<Change> changes;
         for (const Node operand : guarded) {
             rewrite_.refuse_if(!expression.contains(operand));
-            changes.push_back(surround(operand, guard.substr(0, guard.rfind('\n')), guard.substr(guard.rfind('\n') + 1)));
+            changes.push_back(
+                surround(operand, guard.substr(0, guard.rfind('\n')), guard.substr(guard.rfind('\n') + 1)));
         }
         const std::optional<std::string> text = edited_text(expression, changes);
         rewrite_.refuse_if(!text);
@@ -123,11 +125,13 @@ private:
         const Node rest = inner.otherwise().child(0);
         const auto matches = [&](Node statement) {
             return statement.parent().children().size() == 1 && statement.kind() == first.kind() &&
-                   statement.op() == first.op() && (is_return(first) || ir::same_code(statement.target(), first.target()));
+                   statement.op() == first.op() &&
+                   (is_return(first) || ir::same_code(statement.target(), first.target()));
         };
         const std::optional<TestCode> test = test_as_tensor(rewrite_, inner.condition());
         const bool is_deeper = rest.is(Kind::If) && rest.parent().children().size() == 1;
-        if (!test || !matches(own) || (rest && !is_deeper && !matches(rest)) || (!rest && is_return(first))) return std::nullopt;
+        if (!test || !matches(own) || (rest && !is_deeper && !matches(rest)) || (!rest && is_return(first)))
+            return std::nullopt;
         for (const Node statement : {own, is_deeper ? Node() : rest}) {
             if (!statement) continue;
             picks_one_of(rewrite_, first.value(), statement.value());
@@ -146,7 +150,8 @@ private:
         if (!rest || (!is_return(first) && !first.is(Kind::Assign, Op::None))) return {};
         if (is_number(first.value())) reads_become_tensors(rewrite_, first.target());
         const std::string taken = always(first.value(), true);
-        lines_.push_back((is_return(first) ? "return " : std::string(first.target().text()) + " = ") + where(true, taken, *rest));
+        lines_.push_back((is_return(first) ? "return " : std::string(first.target().text()) + " = ") +
+                         where(true, taken, *rest));
         return branch_;
     }
 
@@ -155,7 +160,8 @@ private:
         const Node target = statement.target();
         const auto is_inside = [&](Node other) { return arm.contains(other); };
         return statement.is(Kind::Assign, Op::None) && target.is(Kind::Name) && facts_->is_private(target) &&
-               std::ranges::all_of(flow::mentions_of(target, branch_.function_or_root()), is_inside) && !old_value(target);
+               std::ranges::all_of(flow::mentions_of(target, branch_.function_or_root()), is_inside) &&
+               !old_value(target);
     }
 
     /// What is left of an arm once its leading temporaries run before the choice.
@@ -177,8 +183,8 @@ private:
     /// Gives the last statement that the new ones replace.
     Node merge_returns() {
         const std::vector<Node> first = statements_of(branch_.body(), true);
-        const std::vector<Node> second = branch_.otherwise() ? statements_of(branch_.otherwise(), false)
-                                                             : std::vector{next_statement(branch_)};
+        const std::vector<Node> second =
+            branch_.otherwise() ? statements_of(branch_.otherwise(), false) : std::vector{next_statement(branch_)};
         if (first.size() != 1 || second.size() != 1 || is_number(first[0].value())) return {};
         if (second[0].is(Kind::If) && branch_.otherwise()) return merge_chain(first[0], second[0]);
         if (!is_return(second[0]) || is_number(second[0].value())) return {};
@@ -219,9 +225,11 @@ private:
             return lines_.push_back(fmt::format("{}.copy_({})", target.text(), value));
         }
         const std::vector<Node> sources = facts_->definitions(target);
-        rewrite_.refuse_if(in_place && std::ranges::any_of(sources, [](Node source) { return source.is(Kind::Parameter); }))
+        rewrite_
+            .refuse_if(in_place && std::ranges::any_of(sources, [](Node source) { return source.is(Kind::Parameter); }))
             .refuse_if(target.is(Kind::Member) && facts_->value(target).has(facts::Trait::Parameter))
-            .assume_unless(!in_place && target.is(Kind::Name), fmt::format("nothing else holds the tensor in `{}`", target.text()));
+            .assume_unless(!in_place && target.is(Kind::Name),
+                           fmt::format("nothing else holds the tensor in `{}`", target.text()));
         lines_.push_back(fmt::format("{} = {}", target.text(), value));
     }
 
@@ -234,11 +242,13 @@ private:
             picks_one_of(rewrite_, value, old);
         } else {
             // `x += y` keeps the shape and the dtype of `x`.
-            rewrite_.assume_unless(!may_differentiate(*facts_, assignment), "a zero gradient may take the place of none");
+            rewrite_.assume_unless(!may_differentiate(*facts_, assignment),
+                                   "a zero gradient may take the place of none");
             rewrite_.refuse_if(is_number(assignment) || is_number(old));
         }
         const std::string taken = always(value, outcome);
-        store(assignment, where(outcome, taken, std::string(assignment.target().text())), is_number(value) || is_number(old));
+        store(assignment, where(outcome, taken, std::string(assignment.target().text())),
+              is_number(value) || is_number(old));
     }
 
     Node merge_assignments() {

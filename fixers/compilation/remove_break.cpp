@@ -49,7 +49,8 @@ bool only_reads(const Facts& facts, Node code) {
 
 bool is_output(const Facts& facts, Node statement) {
     const library::Untraced* const row = library::find_untraced(ir::Symbol(facts.api_name(statement)));
-    return statement.is(Kind::Call) && row != nullptr && row->obstacle == Obstacle::Output && only_reads(facts, statement);
+    return statement.is(Kind::Call) && row != nullptr && row->obstacle == Obstacle::Output &&
+           only_reads(facts, statement);
 }
 
 MaybeFix guard_output(const Facts& facts, Node statement) {
@@ -76,7 +77,8 @@ MaybeFix guard_diagnosis(const Facts& facts, Node branch) {
         !only_reads(facts, test))
         return std::nullopt;
     Rewrite rewrite(facts, branch, "Skip the check in compiled code");
-    const std::string guarded = fmt::format("not {} and {}", is_compiling(rewrite, branch), text_as(test, Precedence::And));
+    const std::string guarded =
+        fmt::format("not {} and {}", is_compiling(rewrite, branch), text_as(test, Precedence::And));
     return rewrite.assume("compiled calls need not report it").edit(replace(test, guarded)).finish();
 }
 
@@ -95,7 +97,9 @@ MaybeFix skip_clock(const Facts& facts, Node call) {
     if (!is_unused_while_traced(facts, call) || !facts.api_name(call).starts_with("time.")) return std::nullopt;
     Rewrite rewrite(facts, call, "Skip the clock in compiled code");
     const std::string text = fmt::format("0 if {} else {}", is_compiling(rewrite, call), call.text());
-    return rewrite.assume("compiled calls need not be timed").edit(replace(call, text, Precedence::Conditional)).finish();
+    return rewrite.assume("compiled calls need not be timed")
+        .edit(replace(call, text, Precedence::Conditional))
+        .finish();
 }
 
 /// A message with no value in it: a plain string as it is, and of an f-string the text between the fields.
@@ -121,7 +125,8 @@ MaybeFix assert_in_graph(const Facts& facts, const Break& found) {
     const Node raised = tester.body().children().size() == 1 ? tester.body().child(0) : Node();
     const bool raises = tester.is(Kind::If) && raised.is(Kind::Jump, Op::Raise) && !tester.otherwise() &&
                         !tester.parent().has(ir::Flag::Synthetic);
-    if ((!raises && !tester.is(Kind::Assert)) || found.trace.switches.has(Switch::PlainAsserts) || may_be_caught(facts, tester))
+    if ((!raises && !tester.is(Kind::Assert)) || found.trace.switches.has(Switch::PlainAsserts) ||
+        may_be_caught(facts, tester))
         return std::nullopt;
     Rewrite rewrite(facts, tester, "Check it with an `assert` that stays in the graph");
     Node test = tester.condition();
@@ -144,7 +149,8 @@ MaybeFix clone_tensor(const Facts& facts, const Break& found) {
         facts.value(found.value).has(facts::Trait::Parameter))
         return std::nullopt;
     return Rewrite(facts, found.node, "Use `clone()`")
-        .assume_unless(!facts.value(found.value).has({facts::Trait::Grad, facts::Trait::Assumed}), "the copy needs no gradient")
+        .assume_unless(!facts.value(found.value).has({facts::Trait::Grad, facts::Trait::Assumed}),
+                       "the copy needs no gradient")
         .edit(replace(found.node, text_as(found.value, Precedence::Postfix) + ".detach().clone()", Precedence::Postfix))
         .finish();
 }
@@ -156,15 +162,18 @@ bool steers_python(const Facts& facts, Node value, int depth = 0) {
         const Node user = at.parent();
         const bool picks = user.is(Kind::Index) && user.object() != at && !facts.value(user.object()).is_tensor();
         if (user.condition() == at || user.iterable() == at || picks || user.is(Kind::Format)) return true;
-        const bool is_host = user.is(Kind::Call) && (facts.value(user).is(facts::ValueKind::Array) || facts.does(user, Effect::HostOnly));
+        const bool is_host = user.is(Kind::Call) &&
+                             (facts.value(user).is(facts::ValueKind::Array) || facts.does(user, Effect::HostOnly));
         if (is_host) return true;
     }
     if (!statement.is(Kind::Assign) || depth > deepest) return false;
     return std::ranges::any_of(statement.target().subtree(), [&](Node target) {
-        return target.is(Kind::Name) && flow::binder_of(target) && std::ranges::any_of(facts.uses(target), [&](Node use) {
+        return target.is(Kind::Name) && flow::binder_of(target) &&
+               std::ranges::any_of(facts.uses(target), [&](Node use) {
                    // A tensor that has been reduced has a fixed shape again.
                    const bool is_settled = facts.value(use).is_tensor() && facts.value(use).rank == 0;
-                   return statement.precedes(use) && !is_settled && compiled::trace_of(facts, use) && steers_python(facts, use, depth + 1);
+                   return statement.precedes(use) && !is_settled && compiled::trace_of(facts, use) &&
+                          steers_python(facts, use, depth + 1);
                });
     });
 }
@@ -192,7 +201,8 @@ MaybeFix rewrite_code(const Facts& facts, const Break& found) {
     case Obstacle::Assertion: return assert_in_graph(facts, found);
     case Obstacle::Scalar:
         return found.node.statement().is(Kind::Assert) ? assert_in_graph(facts, found) : keep_tensor(facts, found.node);
-    case Obstacle::Shape: return found.node.is(Kind::Index) ? mask_instead_of_selecting(facts, found.node) : std::nullopt;
+    case Obstacle::Shape:
+        return found.node.is(Kind::Index) ? mask_instead_of_selecting(facts, found.node) : std::nullopt;
     case Obstacle::Classes: return pass_class_count(facts, found.node);
     case Obstacle::Output: return guard_output(facts, found.node);
     case Obstacle::Clock: return skip_clock(facts, found.node);
@@ -206,7 +216,8 @@ MaybeFix rewrite_code(const Facts& facts, const Break& found) {
 
 MaybeFix remove_break(const Facts& facts, const Break& found) {
     if (auto fix = rewrite_code(facts, found)) return fix;
-    const bool can_capture = (found.unless == Switch::Scalars && found.obstacle == Obstacle::Scalar) || found.unless == Switch::Shapes;
+    const bool can_capture =
+        (found.unless == Switch::Scalars && found.obstacle == Obstacle::Scalar) || found.unless == Switch::Shapes;
     if (!can_capture || steers_python(facts, found.node)) return std::nullopt;
     return set_dynamo_switch(facts, found.node, found.unless);
 }
@@ -219,7 +230,8 @@ MaybeFix set_dynamo_switch(const Facts& facts, Node at, Switch which) {
     }
     const std::optional<Spelling> torch = last_import ? spell_module(at.statement(), "torch") : std::nullopt;
     const auto imports_torch = [&](Node statement) {
-        return torch && statement.is(Kind::Import) && statement.name() == torch->text && !last_import.precedes(statement);
+        return torch && statement.is(Kind::Import) && statement.name() == torch->text &&
+               !last_import.precedes(statement);
     };
     if (!torch || std::ranges::none_of(facts.tree().root().children(), imports_torch)) return std::nullopt;
     const std::string_view name = library::name_of(which);

@@ -47,7 +47,8 @@ std::optional<TestCode> without_reads(Rewrite& rewrite, Node test) {
 
 std::optional<TestCode> closeness(Node call) {
     if (!call.callee().is(Kind::Member)) return std::nullopt;
-    const auto text = edited_text(call, {replace(call.callee(), text_as(call.callee().object(), Precedence::Postfix) + ".isclose")});
+    const auto text =
+        edited_text(call, {replace(call.callee(), text_as(call.callee().object(), Precedence::Postfix) + ".isclose")});
     return text ? std::optional(TestCode{*text + ".all()"}) : std::nullopt;
 }
 

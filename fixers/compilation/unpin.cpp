@@ -25,7 +25,8 @@ using MaybeFix = std::optional<findings::Fix>;
 /// Whether a traced read decides a test or a loop, and so needs the number itself.
 bool is_needed_as_number(const Facts& facts, Node read) {
     const Node statement = read.statement();
-    return compiled::trace_of(facts, read) && (statement.condition().contains(read) || statement.iterable().contains(read));
+    return compiled::trace_of(facts, read) &&
+           (statement.condition().contains(read) || statement.iterable().contains(read));
 }
 
 void rewrite_store(Rewrite& rewrite, Node store, const std::string& torch) {
@@ -97,10 +98,13 @@ MaybeFix give_tensor_rate(const Facts& facts, Node change) {
     if (!rate || !torch) return std::nullopt;
     Rewrite rewrite(facts, change, "Give the optimizer its rate as a tensor");
     if (const Node store = change.statement(); store.is(Kind::Assign, Op::None)) {
-        rewrite.edit(replace_statements(store, store, {fmt::format("{}.fill_({})", store.target().text(), store.value().text())}));
+        rewrite.edit(replace_statements(store, store,
+                                        {fmt::format("{}.fill_({})", store.target().text(), store.value().text())}));
     }
     const auto reads_rate = [&](Node key) { return key.is(Kind::Literal) && !change.statement().contains(key); };
-    return rewrite.refuse_if(std::ranges::any_of(facts.named(ir::Symbol("lr")), reads_rate) || facts::program_spells(facts, "get_last_lr"))
+    return rewrite
+        .refuse_if(std::ranges::any_of(facts.named(ir::Symbol("lr")), reads_rate) ||
+                   facts::program_spells(facts, "get_last_lr"))
         .assume("the optimizer's step is always compiled")
         .edit({torch->import, surround(rate, torch->text + ".tensor(", ")")})
         .finish();

@@ -31,7 +31,8 @@ bool is_scalar(const Value& value) {
 }
 
 bool is_same_value(const Facts& facts, Node a, Node b) {
-    return a == b || (a.is(Kind::Name) && facts.term(a) == facts.term(b)) || (a.is(Kind::Member) && ir::same_code(a, b));
+    return a == b || (a.is(Kind::Name) && facts.term(a) == facts.term(b)) ||
+           (a.is(Kind::Member) && ir::same_code(a, b));
 }
 
 bool holds(const Facts& facts, const std::vector<Node>& nodes, Node wanted) {
@@ -96,7 +97,8 @@ bool only_follows(const Facts& facts, Node expression, const std::vector<Node>& 
 
 bool has_weights(const Facts& facts, Node expression) {
     return facts.effects(expression).has(Effect::RunsModel) ||
-           std::ranges::any_of(expression.subtree(), [&](Node part) { return facts.value(part).has(Trait::Parameter); });
+           std::ranges::any_of(expression.subtree(),
+                               [&](Node part) { return facts.value(part).has(Trait::Parameter); });
 }
 
 /// Batch normalization in training mode keeps statistics of all that it sees.
@@ -128,7 +130,8 @@ Node operand_to_guard(Rewrite& rewrite, Node part) {
 
 std::vector<Node> elementwise_operands(const Facts& facts, Node node) {
     if (node.is(Kind::Unary) && node.op() != Op::Not) return {node.value()};
-    if (node.is(Kind::Binary) && node.op() != Op::MatMul && (ir::is_arithmetic(node.op()) || ir::is_comparison(node.op())))
+    if (node.is(Kind::Binary) && node.op() != Op::MatMul &&
+        (ir::is_arithmetic(node.op()) || ir::is_comparison(node.op())))
         return {node.left(), node.right()};
     const library::Api* const row = node.is(Kind::Call) ? facts.api(node) : nullptr;
     if (row == nullptr || node.has_splat() || !facts.operand(node, 0)) return {};
@@ -172,17 +175,20 @@ std::vector<Node> runs_untaken(Rewrite& rewrite, Node expression, Node test) {
         const bool is_call = part.is(Kind::Call);
         const bool is_known = !is_call || facts.api(part) != nullptr || flow::calls_module(facts, part);
         // A subscript, an integer division or a library's check may raise for what the test keeps away.
-        const bool may_raise = (part.is(Kind::Index) && !is_scalar(facts.value(part)) && facts.value(part.object()).is_container()) ||
-                               ((part.op() == Op::FloorDivide || part.op() == Op::Modulo) && !part.child(1).integer()) ||
-                               (is_call && library::lists(library::check_their_data, part.callee().name().str()));
+        const bool may_raise =
+            (part.is(Kind::Index) && !is_scalar(facts.value(part)) && facts.value(part.object()).is_container()) ||
+            ((part.op() == Op::FloorDivide || part.op() == Op::Modulo) && !part.child(1).integer()) ||
+            (is_call && library::lists(library::check_their_data, part.callee().name().str()));
         const bool picks = part.is(Kind::Index) &&
                            std::ranges::any_of(part.indices(), [&](Node key) { return facts.value(key).is_tensor(); });
-        const bool reads = is_call && (facts.does(part, Effect::ReadBack) || facts.is(part, {Tag::InPlace, Tag::Append}));
+        const bool reads =
+            is_call && (facts.does(part, Effect::ReadBack) || facts.is(part, {Tag::InPlace, Tag::Append}));
         const bool binds = part.is(Kind::Assign) && part != expression;
-        rewrite.refuse_if(!is_known || may_raise || picks || reads || binds || part.is(Kind::Yield) || part.is(Kind::Opaque) ||
-                          part.is(Kind::Comprehension));
+        rewrite.refuse_if(!is_known || may_raise || picks || reads || binds || part.is(Kind::Yield) ||
+                          part.is(Kind::Opaque) || part.is(Kind::Comprehension));
         const bool computes = (is_call || part.is(Kind::Binary)) && facts.value(part).is_tensor();
-        rewrite.refuse_if(guards_against_nan && computes && !library::lists(library::repair_nan, part.callee().name().str()));
+        rewrite.refuse_if(guards_against_nan && computes &&
+                          !library::lists(library::repair_nan, part.callee().name().str()));
         const Node operand = has_gradients ? operand_to_guard(rewrite, part) : Node();
         if (facts.value(operand).is_tensor()) guarded.push_back(operand);
     }
@@ -199,7 +205,8 @@ void picks_one_of(Rewrite& rewrite, Node first, Node second) {
     const bool both_tensors = a.is_tensor() && b.is_tensor();
     rewrite.refuse_if(!is_choosable(a) || !is_choosable(b) || (!both_tensors && !(is_scalar(a) && is_scalar(b))))
         .refuse_if(both_tensors && a.rank >= 0 && b.rank >= 0 && a.rank != b.rank)
-        .refuse_if(both_tensors && a.dtype != facts::DType::Unknown && b.dtype != facts::DType::Unknown && a.dtype != b.dtype);
+        .refuse_if(both_tensors && a.dtype != facts::DType::Unknown && b.dtype != facts::DType::Unknown &&
+                   a.dtype != b.dtype);
     const auto casts = [&](Node arm) { return facts.api(arm) != nullptr && facts.api(arm)->result == Result::Moved; };
     rewrite.refuse_if(casts(first) != casts(second));
     if (fit_of(facts, first, second) != Fit::Same) {
@@ -236,7 +243,8 @@ void runs_on_empty_mask(Rewrite& rewrite, const std::vector<Node>& statements) {
                     std::ranges::any_of(part.arguments(), [](Node size) { return size.integer() == -1; }) &&
                     part.arguments().size() > 2);
         }));
-        rewrite.assume_unless(!may_differentiate(rewrite.facts(), statement), "a zero gradient may take the place of none");
+        rewrite.assume_unless(!may_differentiate(rewrite.facts(), statement),
+                              "a zero gradient may take the place of none");
     }
 }
 

@@ -26,7 +26,8 @@ bool may_differentiate(const facts::Facts& facts, ir::Node node);
 /// infinity in the unused result would make the gradients NaN.
 std::vector<ir::Node> runs_untaken(Rewrite& rewrite, ir::Node expression, ir::Node test);
 
-/// `torch.where` picks one of two values that a branch gave. It broadcasts them, and sends zero gradients into the other.
+/// `torch.where` picks one of two values that a branch gave. It broadcasts them, and sends zero gradients into the
+/// other.
 void picks_one_of(Rewrite& rewrite, ir::Node first, ir::Node second);
 
 /// Statements run although a mask that they work under is empty.

@@ -41,7 +41,8 @@ Wording wording_of(const Break& found) {
                 "Keep the shape fixed: use `torch.where`, `ignore_index` or `output_size`"};
     case Obstacle::Classes: return {"reads the number of classes from the data", "Pass `num_classes`"};
     case Obstacle::Output:
-        return {"writes output", "Move it out of the compiled code, or put it under `if not torch.compiler.is_compiling():`"};
+        return {"writes output",
+                "Move it out of the compiled code, or put it under `if not torch.compiler.is_compiling():`"};
     case Obstacle::Clock: return {"reads a clock", "Time the call from outside the compiled code"};
     case Obstacle::Random:
         return {"draws a random number on the host", "Draw with `torch.rand` and keep a tensor, or pass the number in"};
@@ -68,8 +69,9 @@ bool is_at_edge(const Facts& facts, const Break& found) {
     bool has_before = false;
     bool has_after = false;
     for (const Node node : found.node.function_or_root().body().subtree()) {
-        const bool computes = (node.is(Kind::Call) || node.is(Kind::Binary) || node.is(Kind::Unary)) && node != found.node &&
-                              (facts.value(node).is_tensor() || !facts.targets(node).empty()) && !facts.is(node, Tag::View);
+        const bool computes = (node.is(Kind::Call) || node.is(Kind::Binary) || node.is(Kind::Unary)) &&
+                              node != found.node && (facts.value(node).is_tensor() || !facts.targets(node).empty()) &&
+                              !facts.is(node, Tag::View);
         if (computes) (node.precedes(found.node) || found.node.contains(node) ? has_before : has_after) = true;
     }
     return found.trace.is_root && (!has_before || !has_after);
@@ -80,7 +82,8 @@ bool covers(const Facts& facts, const Break& first, const Break& later) {
     const auto line_of = [&](Node node) { return facts.source().line_of(node.span().begin); };
     if (line_of(first.node) == line_of(later.node)) return true;
     if (first.trace.is_whole) return false;
-    if (first.tester.is(Kind::If) && first.tester.contains(later.node) && later.obstacle == Obstacle::Output) return true;
+    if (first.tester.is(Kind::If) && first.tester.contains(later.node) && later.obstacle == Obstacle::Output)
+        return true;
     const bool gives_up = unresumable_block(first) || first.obstacle == Obstacle::Recurrent;
     return gives_up && !facts::exclusive(first.node, later.node) && !facts::is_seen_to_be_rare(facts, first.node);
 }
@@ -101,13 +104,15 @@ void report_break(const Facts& facts, Report& report, const Break& found, std::s
         effect = fmt::format("and a graph break inside a {} leaves the rest of the function uncompiled",
                              block.is(Kind::Loop) ? "loop" : "`try`");
         level = block.is(Kind::Loop) ? Level::Error : Level::Warning;
-    } else if (is_at_edge(facts, found) || (found.obstacle == Obstacle::Autograd && found.node.statement() == found.node)) {
+    } else if (is_at_edge(facts, found) ||
+               (found.obstacle == Obstacle::Autograd && found.node.statement() == found.node)) {
         effect += " where there is little to fuse";
         level = Level::Note;
     }
     Draft& draft = report.add(found.node, fmt::format("{} {}, {}", quote(found.node), wording.cause, effect),
                               std::string(wording.remedy));
-    for (facts::Cause& cause : compiled::why_traced(facts, found.node)) draft.because(cause.location, std::move(cause.text));
+    for (facts::Cause& cause : compiled::why_traced(facts, found.node))
+        draft.because(cause.location, std::move(cause.text));
     for (const Break& other : covered) {
         if (other.node.statement() != found.node.statement()) draft.because(other.node, "this would break it too");
     }
@@ -120,8 +125,8 @@ void check_graph_break(const Facts& facts, Report& report) {
     for (const Node function : compiled::traced_functions(facts)) {
         const std::vector<Break> breaks = compiled::breaks_in(facts, function);
         for (auto first = breaks.begin(); first != breaks.end();) {
-            const auto next =
-                std::find_if(first + 1, breaks.end(), [&](const Break& later) { return !covers(facts, *first, later); });
+            const auto next = std::find_if(first + 1, breaks.end(),
+                                           [&](const Break& later) { return !covers(facts, *first, later); });
             report_break(facts, report, *first, {first + 1, next});
             first = next;
         }

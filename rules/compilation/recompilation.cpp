@@ -62,7 +62,8 @@ void check_recompilation(const Facts& facts, Report& report) {
                              hits_limit ? fmt::format(", and runs uncompiled after {}", library::recompile_limit) : ""),
                  std::string(wording.remedy))
             .level(hits_limit ? Level::Warning : Level::Note)
-            .because(found.use, found.pin == Pin::Class ? "the class is defined here" : "compiled code depends on it here")
+            .because(found.use,
+                     found.pin == Pin::Class ? "the class is defined here" : "compiled code depends on it here")
             .fix([&] { return fixers::unpin(facts, found); });
     }
 }
