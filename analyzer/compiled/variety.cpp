@@ -311,6 +311,7 @@ private:
         if (row->effects.has(Effect::Random)) return drawn(term);
         if (row->result == Result::Length)
             return value(first).is_tensor() && of(first).axis != 0 ? Variety() : of(first);
+        if (sources_->operation(term) == "numel") return of(first);
         if (row->result == Result::Shape) {
             const TermRef axis = sources_->operand(term, 1);
             return !axis || value(axis).integer() == of(first).axis ? of(first) : Variety();

@@ -97,6 +97,8 @@ inline constexpr std::string_view dynamo_settings = "torch._dynamo.config";
 /// Keywords of a framework's settings that make it compile the model.
 inline constexpr std::string_view compile_options =
     "torch_compile torch_compile_backend torch_compile_mode dynamo_backend";
+/// The modes that replay CUDA graphs, which a size or a number from the data rules out.
+inline constexpr std::string_view replaying_modes = "reduce-overhead max-autotune";
 /// The methods that `torch.compile` compiles besides `forward`, in a Lightning module.
 inline constexpr std::string_view compiled_hooks = "training_step validation_step test_step predict_step";
 /// Decorators and wrappers that keep Dynamo out of a function.

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/syntax.h"
 #include "fixers/compilation/fixed_shapes.h"
 #include "fixers/compilation/keep_tensor.h"
@@ -236,7 +237,8 @@ MaybeFix set_dynamo_switch(const Facts& facts, Node at, Switch which) {
     if (!torch || std::ranges::none_of(facts.tree().root().children(), imports_torch)) return std::nullopt;
     const std::string_view name = library::name_of(which);
     return Rewrite(facts, at, fmt::format("Set `{}`", name))
-        .assume("all of the program's compiled code may be traced with this setting")
+        .assume_or_raise("all of the program's compiled code can be compiled with this setting")
+        .assume_unless(!facts::program_spells(facts, library::replaying_modes), "it may do without CUDA graphs")
         .edit(insert_after(last_import, {"", fmt::format("{}._dynamo.config.{} = True", torch->text, name)}))
         .finish();
 }

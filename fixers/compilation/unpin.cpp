@@ -9,6 +9,7 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/kernels/triton.h"
 #include "fixers/compilation/keep_tensor.h"
 #include "fixers/compilation/remove_break.h"
 
@@ -110,7 +111,35 @@ MaybeFix give_tensor_rate(const Facts& facts, Node change) {
         .finish();
 }
 
+/// Whether a use in a Triton kernel works with a value that is known only at run time.
+bool takes_run_time_value(const Facts& facts, Node use) {
+    using library::TritonOp;
+    const Node user = flow::consumer_of(use);
+    if (user.is(Kind::Binary) && user.op() != Op::Power && user.op() <= Op::NotEqual)
+        return takes_run_time_value(facts, user);
+    // A plain assignment already makes a run-time value of a constant.
+    if (user.is(Kind::Assign)) return !facts::is_constexpr(user);
+    if (!user.is(Kind::Call) || user.callee().object() == use) return false;
+    const TritonOp op = facts::triton_op_of(facts, user);
+    if (op == TritonOp::CeilDivide || op == TritonOp::Minimum || op == TritonOp::Maximum)
+        return takes_run_time_value(facts, user);
+    return op == TritonOp::Load || op == TritonOp::Store || op == TritonOp::Atomic || op == TritonOp::Where ||
+           facts.api_name(user) == "range";
+}
+
 }  // namespace
+
+MaybeFix pass_at_run_time(const Facts& facts, Node parameter) {
+    const auto is_free = [&](Node use) { return takes_run_time_value(facts, use); };
+    if (!facts::is_constexpr(parameter) || parameter.value() || !std::ranges::all_of(facts.uses(parameter), is_free) ||
+        std::ranges::count(facts::autotune_keys(facts, parameter.function_or_root()), parameter) > 0)
+        return std::nullopt;
+    return Rewrite(facts, parameter, "Make it an ordinary argument")
+        .acts_on_gpu()
+        .assume("the kernel is as fast without knowing the size")
+        .edit(replace(parameter, std::string(parameter.name().str())))
+        .finish();
+}
 
 MaybeFix unpin(const Facts& facts, const compiled::Recompile& found) {
     switch (found.pin) {

@@ -11,4 +11,7 @@ namespace gpucheck::fixers {
 /// dynamic shapes for inputs that vary.
 std::optional<findings::Fix> unpin(const facts::Facts& facts, const compiled::Recompile& found);
 
+/// Takes `tl.constexpr` off a kernel's parameter that only enters offsets, masks and loop bounds.
+std::optional<findings::Fix> pass_at_run_time(const facts::Facts& facts, ir::Node parameter);
+
 }  // namespace gpucheck::fixers

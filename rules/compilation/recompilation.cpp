@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "analyzer/compiled/compiled.h"
+#include "analyzer/compiled/constexprs.h"
 #include "fixers/compilation/unpin.h"
 #include "rules/check.h"
 
@@ -49,9 +50,29 @@ Wording wording_of(Pin pin) {
     return {"compiles an instance of a class that is defined anew each time", "Define the class and compile it once"};
 }
 
+/// A package serves inputs of any size. A script, or a file by itself, may well have just one.
+void report_kernel(const Facts& facts, Report& report, const compiled::Specialization& found) {
+    const bool is_likely = found.growth == compiled::Growth::Rows && !found.is_key && compiled::is_imported(facts);
+    const std::string_view name = found.parameter.name().str();
+    report
+        .add(found.parameter,
+             fmt::format(found.is_key
+                             ? fmt::runtime("`{}` is a key of the autotuner and follows the size of the data, so "
+                                            "every configuration is timed again for each new size")
+                             : fmt::runtime("`{}` is a `tl.constexpr` that follows the size of the data, so the "
+                                            "kernel is compiled again for each new size"),
+                         name),
+             found.is_key ? "Use the size rounded with `triton.next_power_of_2` as the key"
+                          : "Make it an ordinary argument, or round it with `triton.next_power_of_2`")
+        .level(is_likely || found.growth == compiled::Growth::Seen ? Level::Warning : Level::Note)
+        .because(found.argument.location(), "it is given here")
+        .fix([&] { return fixers::pass_at_run_time(facts, found.parameter); });
+}
+
 }  // namespace
 
 void check_recompilation(const Facts& facts, Report& report) {
+    for (const compiled::Specialization& found : compiled::specializations(facts)) report_kernel(facts, report, found);
     for (const compiled::Recompile& found : compiled::recompiles(facts)) {
         const Wording wording = wording_of(found.pin);
         const bool hits_limit = found.values > library::recompile_limit;

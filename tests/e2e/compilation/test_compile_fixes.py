@@ -236,3 +236,23 @@ def test_a_fix_compiles_what_is_called(name, stages):
     assert (fires, fires_at_last) == (True, False), fixed
     assert observe(lambda: runner(original)).graphs == 0
     assert run_both(original, fixed).graphs > 0, fixed
+
+
+@pytest.mark.parametrize("use, is_fixed", [("at < rows", True), ("tl.arange(0, rows) < 8", False)])
+def test_a_kernel_takes_its_size_at_run_time(use, is_fixed, write, run, tmp_path):
+    kernel = f"""import triton
+import triton.language as tl
+
+
+@triton.jit
+def clear_kernel(data, rows: tl.constexpr):
+    at = tl.program_id(0) * 64 + tl.arange(0, 64)
+    tl.store(data + at, 0.0, mask={use})
+
+
+def clear(x):
+    clear_kernel[(triton.cdiv(x.numel(), 64),)](x, x.numel())
+"""
+    write("clear.py", kernel)
+    run("analyze", "--select=GPU702", "--fix", "--unsafe-fixes")
+    assert (tmp_path / "clear.py").read_text() == (kernel.replace(": tl.constexpr", "") if is_fixed else kernel)
