@@ -48,12 +48,26 @@ Node measured_by(Node shape) {
 Growth growth_of_axis(const Facts& facts, Node target) {
     const Node names = target.parent();
     Node shape = names.parent().value();
-    if (shape.is(Kind::Collection) && shape.child(0).is(Kind::Splat)) shape = shape.child(0).value();
-    if (!names.is(Kind::Collection) || !measured_by(shape) || !is_data(facts, measured_by(shape))) return Growth::None;
-    const std::size_t rank = names.children().size();
-    if (target == names.child(0)) return rank > 2 ? Growth::Batch : Growth::Rows;
+    std::size_t rank = names.children().size();
+    if (shape.is(Kind::Collection) && shape.child(0).is(Kind::Splat)) {
+        rank -= std::min(rank, shape.children().size() - 1);
+        shape = shape.child(0).value();
+    }
+    const bool is_front = shape.indices()[0].is(Kind::Slice) && !shape.indices()[0].child(0);
+    const Node tensor = measured_by(is_front ? shape.object() : shape);
+    if (!names.is(Kind::Collection) || !tensor || !is_data(facts, tensor)) return Growth::None;
+    if (target == names.child(0)) return rank > 2 || is_front ? Growth::Few : Growth::Rows;
     // With four axes the second may be the heads or the channels, and with three the channels of a signal.
-    return target == names.child(1) && rank == 3 ? Growth::Batch : Growth::None;
+    return target == names.child(1) && rank == 3 && !is_front ? Growth::Few : Growth::None;
+}
+
+/// Whether a function cuts a count of elements into blocks. A tensor that it does not may be a small table.
+bool is_tiled(const Facts& facts, Node count) {
+    return std::ranges::any_of(count.function_or_root().subtree(), [&](Node call) {
+        return call.is(Kind::Call) && library::triton_op(call.callee().name().str()) == library::TritonOp::CeilDivide &&
+               (ir::same_code(facts.resolve(call.positional(0)), count) ||
+                ir::same_code(call.positional(0), count.parent().target()));
+    });
 }
 
 Growth growth_of_name(const Facts& facts, Node name, int depth) {
@@ -105,7 +119,8 @@ Growth growth_of_call(const Facts& facts, Node call, int depth) {
     if (flow::is_method(call, "stride")) return growth_of_stride(facts, call, depth);
     const bool counts =
         flow::is_method(call, "numel") || (flow::is_method(call, "size") && call.positional(0).integer() == 0);
-    return counts && is_data(facts, call.callee().object()) ? Growth::Rows : Growth::None;
+    if (!counts || !is_data(facts, call.callee().object())) return Growth::None;
+    return name == "size" || is_tiled(facts, call) ? Growth::Rows : Growth::Few;
 }
 
 Growth growth_of(const Facts& facts, Node size, int depth) {
@@ -125,7 +140,7 @@ Growth growth_of(const Facts& facts, Node size, int depth) {
     if (size.op() != Op::Multiply && size.op() != Op::Add && size.op() != Op::Subtract) return Growth::None;
     const Growth left = growth_of(facts, size.left(), depth + 1);
     const Growth right = growth_of(facts, size.right(), depth + 1);
-    return left == Growth::Batch && right == Growth::Batch ? Growth::Rows : std::max(left, right);
+    return left == Growth::Few && right == Growth::Few ? Growth::Rows : std::max(left, right);
 }
 
 Growth growth_of_argument(const facts::Site& argument) {

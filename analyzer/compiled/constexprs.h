@@ -10,9 +10,9 @@ namespace gpucheck::compiled {
 /// How far a number follows the size of the data, from the least to the most.
 enum class Growth : std::uint8_t {
     None,
-    Batch,  ///< The first of three or more axes, which mostly takes a few values.
-    Rows,   ///< A count of tokens, rows or elements.
-    Seen,   ///< The program is seen to give it many values.
+    Few,   ///< A batch size, or the length of what may be a table. Mostly it takes a few values.
+    Rows,  ///< A count of tokens, rows or elements.
+    Seen,  ///< The program is seen to give it many values.
 };
 
 /// A parameter for each value of which Triton compiles a kernel, or tunes it, again.
