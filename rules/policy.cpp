@@ -134,8 +134,9 @@ std::optional<std::string> doubt_from_names(const Draft& draft) {
         cost::trips(facts, draft.replaced).is_known() && cost::work(facts, draft.replaced).passes > 0;
     if (draft.replaced && facts.loop(draft.replaced).evidence == Evidence::Named && !is_counted)
         return "its names suggest that it does not run over single items";
-    if (draft.rests_on_heat && facts.heat_evidence(draft.node) == Evidence::Named && draft.savings.empty() &&
-        (!cost::is_in_step(facts, draft.node) || cost::runs_per_step(facts, draft.node).value < notable_share))
+    const bool is_seldom = !cost::is_in_step(facts, draft.node) ||
+                           (draft.savings.empty() && cost::runs_per_step(facts, draft.node).value < notable_share);
+    if (draft.rests_on_heat && facts.heat_evidence(draft.node) == Evidence::Named && is_seldom)
         return "its names suggest that it seldom runs";
     if (facts.heat_evidence(draft.node) == Evidence::Named && facts.always(draft.node, facts::Context::Request))
         return "its names suggest that few requests run it";

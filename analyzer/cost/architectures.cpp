@@ -28,7 +28,7 @@ Layers further_copies(const Sources& sources, TermRef term) {
     return layers_made_by(sources, layer).repeated(std::max(1.0, copies.value_or(Count{typical_layers}).value) - 1);
 }
 
-/// A constructor's layers are one network; of any other function's, only those that it makes itself.
+/// A constructor's layers are one network. Any other function may make several, one of which is the largest.
 void count_layers_of(Model& model, FunctionRef ref) {
     const Linked& linked = *model.linked;
     const facts::Unit& unit = linked.index.unit(ref);
@@ -38,6 +38,7 @@ void count_layers_of(Model& model, FunctionRef ref) {
     Layers built;
     Layers own;
     Layers pretrained;
+    Layers constructed;
     for (facts::TermId id = function.begin; id < function.end; ++id.index) {
         const TermRef term = unit.ref(id);
         const facts::TermFacts& known = linked.terms[term.index];
@@ -47,6 +48,8 @@ void count_layers_of(Model& model, FunctionRef ref) {
         if (is_layer) made += further_copies(model.sources, term);
         for (const FunctionRef target : linked.targets_of(term))
             made = larger(made, model.runs[model.functions[target.index].built].layers);
+        if (!is_layer && known.value.is(facts::ValueKind::Module) && !is_network)
+            constructed = larger(constructed, made);
         if (made.launches == 0 && made.context == 0) continue;
         // A second pretrained model is mostly another choice, and not a further part.
         if (made.is_pretrained) {
@@ -69,8 +72,9 @@ void count_layers_of(Model& model, FunctionRef ref) {
         built += {.launches = 4, .attentions = 1, .is_sequential = true};
     if (built.launches == 0) return;
     model.functions[ref.index].built = model.keep({built});
+    const Layers& whole = is_network ? built : larger(own, constructed);
     Layers& largest = model.networks[unit.id.index];
-    largest = larger(largest, is_network ? built : own);
+    if (whole.is_network()) largest = larger(largest, whole);
 }
 
 void share_networks(Model& model) {
@@ -164,7 +168,7 @@ Run Model::network_called_by(TermRef term) const {
     const bool is_inside = caller.sometimes.has(Context::Forward) &&
                            (caller.hook == nullptr || caller.hook->effects.has(Effect::RunsModel));
     const Layers layers = layers_called_by(*this, term, is_inside);
-    if (layers.weights == 0 && layers.convolutions == 0) return {layers};
+    if (!layers.is_network()) return {layers};
     if (!is_inside) return {layers, input_of(sources, term)};
     // A part works on the rows of the whole.
     const Run& whole = runs[functions[function.index].within];

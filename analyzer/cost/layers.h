@@ -29,6 +29,8 @@ struct Layers {
     bool is_pretrained = false;
     bool has_unknown_width = false;  ///< Neither side of one of its dense layers can be seen.
 
+    /// A loss or an activation by itself is none.
+    bool is_network() const { return weights > 0 || convolutions > 0 || is_sequential; }
     Count samples(const Input& input) const;
     /// The rows that each sample has.
     Count positions(const Input& input) const;

@@ -158,7 +158,9 @@ Work Model::step_of(RegionRef region) const {
     }
     if (!functions[function.index].is_hook) return own;
     const facts::FunctionFacts& role = linked->functions[function.index];
-    if (role.own.has(Context::Request)) return own;
+    // What the web framework itself takes.
+    constexpr Work serving{.host = 2e-3};
+    if (role.own.has(Context::Request)) return own + serving;
     const facts::Unit& unit = linked->index.unit(region);
     const double passes = linked->program(unit).effects.has(Effect::Backward) ? 3 : 1;
     // In a whole program, a module that nothing is seen to call may be a small part of a network out of sight.

@@ -38,6 +38,11 @@ Size smaller(Size a, Size b) {
     return a->value <= b->value ? a : b;
 }
 
+bool is_enumerated(const facts::Linked& linked, TermRef element) {
+    const library::Api* const row = linked.api(linked.index.operand(element, 0));
+    return row != nullptr && row->result == Result::Enumerate;
+}
+
 Size pieces(Size whole, Size each) {
     return combine(whole, each, [](double a, double b) { return std::ceil(a / b); });
 }
@@ -244,7 +249,9 @@ Size Sizes::extent_of_call(TermRef term, int axis) {
     case Result::Items:
     case Result::Keys:
     case Result::Values: return extent(operand(0));
-    case Result::First: return operation == "cycle" || operation == "chain" ? std::nullopt : extent(operand(0));
+    case Result::First:
+        if (const TermRef named = sources_->keyword(term, "iterable")) return extent(named);
+        return operation == "cycle" || operation == "chain" ? std::nullopt : extent(operand(0));
     default: return std::nullopt;
     }
 }
@@ -282,10 +289,23 @@ Size Sizes::extent(TermRef term, int axis) {
         return index[part].kind == TermKind::Unpack || index[part].kind == TermKind::Bind ||
                (index[part].kind == TermKind::Index && linked_->value(index.operand(part, 1)).is(ValueKind::String));
     };
-    while (is_field(batch) && index.operand(batch, 0)) batch = index.operand(batch, 0);
-    if (const TermRef loader = index[batch].kind == TermKind::Element ? loader_of(index.operand(batch, 0)) : TermRef())
-        return axis == 0 && !sources_->argument(loader, "collate_fn") ? Size(batch_size(loader)) : std::nullopt;
+    // The second of the pair that `enumerate` gives is the batch itself.
+    int depth = 0;
+    for (; is_field(batch) && index.operand(batch, 0); batch = index.operand(batch, 0))
+        depth += static_cast<int>(index[batch].kind != TermKind::Bind);
+    const bool is_whole = depth <= static_cast<int>(is_enumerated(*linked_, batch));
+    if (const TermRef loader =
+            index[batch].kind == TermKind::Element ? loader_of(index.operand(batch, 0)) : TermRef()) {
+        // A whole batch is mostly a tuple or a dict of a few tensors.
+        const bool has_rows = !is_whole || (value.is_tensor() && !value.has(Trait::Uncertain));
+        return axis == 0 && has_rows && !value.is(ValueKind::Dict) && !sources_->argument(loader, "collate_fn")
+                   ? Size(batch_size(loader))
+                   : std::nullopt;
+    }
     if (const facts::ClassRef type = value.instance_of(); type && axis == 0) {
+        // A subset has the value of the whole.
+        if (const TermRef maker = sources_->maker_of(term); maker && sources_->operation(maker) == "Subset")
+            return extent(sources_->operand(maker, 1));
         const facts::FunctionRef length = linked_->classes.method(type, ir::Symbol("__len__"));
         const facts::SlotId result =
             length ? linked_->slots.find(facts::SlotKind::Result, length.index) : facts::SlotId();
@@ -329,8 +349,10 @@ Size Sizes::extent(TermRef term, int axis) {
         return std::nullopt;
     }
     case TermKind::Merge:
-        if (own.op == Op::While) return value.is_container() && axis == 0 ? appended(term, {}) : Size();
-        break;
+        if (own.op != Op::While) break;
+        if (axis != 0 || value.is_container()) return axis == 0 ? appended(term, {}) : Size();
+        // A state that a loop advances mostly keeps its batch.
+        return combine(value.is_tensor() ? extent(first) : Size(), Count{1, Basis::Typical}, std::multiplies());
     case TermKind::Attribute:
         if (first && (own.name == "indices" || own.name == "values") && linked_->value(first).is_tensor())
             return extent(first, axis);
@@ -342,7 +364,6 @@ Size Sizes::extent(TermRef term, int axis) {
         const Size batch = axis == 0 && value.is_tensor() ? extent(index.operand(term, 1)) : std::nullopt;
         return batch && batch->value > 1 ? batch : std::nullopt;
     }
-    if (value.instance_of() && !value.is(ValueKind::Module)) return axis == 0 ? length_of_object(term) : Size();
     const library::Api* const row = linked_->targets_of(term).empty() ? linked_->api(term) : nullptr;
     if (row != nullptr && row->result != Result::Lookup) return extent_of_call(term, axis);
     // Some rows of a table, as in `dataset.select(range(100))`.
@@ -350,18 +371,6 @@ Size Sizes::extent(TermRef term, int axis) {
     const Size found = over_sources(term, true, [&](TermRef source) { return extent(source, axis); });
     // A list that starts empty is filled somewhere.
     return found && (found->value > 0 || own.kind == TermKind::Bind) ? found : std::nullopt;
-}
-
-/// What its class's `__len__` returns.
-Size Sizes::length_of_object(TermRef term) {
-    const facts::FunctionRef length =
-        linked_->classes.method(linked_->value(term).instance_of(), ir::Symbol("__len__"));
-    const facts::SlotId result = length ? linked_->slots.find(facts::SlotKind::Result, length.index) : facts::SlotId();
-    const TermRef maker = sources_->maker_of(term);
-    // A subset has the value of the whole.
-    if (maker && sources_->operation(maker) == "Subset") return extent(sources_->operand(maker, 1));
-    return result && linked_->slots[result].writers.size() == 1 ? number(linked_->slots[result].writers[0].term)
-                                                                : Size();
 }
 
 Size Sizes::elements_of_sample(TermRef dataset) {

@@ -29,7 +29,6 @@ private:
     template <typename Measure>
     Size over_sources(TermRef term, bool largest, Measure measure);
     Size shown_number(TermRef term, bool largest);
-    Size length_of_object(TermRef term);
     Size arithmetic(TermRef term, bool largest);
     Size span(TermRef start, TermRef stop, TermRef step);
     Size length_of_slice(TermRef slice, Size whole);

@@ -45,6 +45,8 @@ Count typical_trips(const facts::Linked& linked, facts::RegionRef loop, bool in_
     const facts::RegionFacts& own = linked.regions[loop.index];
     const facts::Value& over = linked.value(linked.index.unit(loop).ref(linked.index[loop].term));
     const auto typical = [](double value) { return Count{value, Basis::Typical}; };
+    // The fields of a batch, on their way to the device.
+    if (in_step && over.has(Trait::Batch) && !over.is_tensor() && !own.effects.has(Effect::Launch)) return typical(4);
     switch (own.loop) {
     case LoopKind::Few: return typical(4);
     case LoopKind::Rounds: return typical(own.effects.has(Effect::Step) && !own.starts_run ? 10 : 4);
@@ -56,7 +58,8 @@ Count typical_trips(const facts::Linked& linked, facts::RegionRef loop, bool in_
     }
     case LoopKind::Other: return typical(in_step ? 8 : 20);
     case LoopKind::Batches: return typical(in_step ? 8 : own.steps_optimizer ? 500 : 100);
-    case LoopKind::Steps: return typical(in_step ? 16 : 100);
+    // A loop with no end in sight reads a stream, or plays a game.
+    case LoopKind::Steps: return typical(in_step ? 16 : linked.index[loop].term ? 100 : 300);
     case LoopKind::Items: return typical(in_step ? 32 : 200);
     }
     return typical(1);

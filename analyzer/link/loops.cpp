@@ -31,9 +31,9 @@ TermRef source_of(const Linked& linked, TermRef term) {
         const bool of_dict = row != nullptr && (row->result == Result::Items || row->result == Result::Values ||
                                                 row->result == Result::Keys);
         if (of_dict) return term;
-        const TermRef inner = kind == TermKind::Bind || kind == TermKind::Update ? linked.index.operand(term, 0)
-                                                                                 : linked.index.operand(term, 1);
-        if (!inner || (!wraps && kind != TermKind::Bind && kind != TermKind::Update)) break;
+        const bool names = kind == TermKind::Bind || kind == TermKind::Update || kind == TermKind::Keyword;
+        const TermRef inner = linked.index.operand(term, names ? 0 : 1);
+        if (!inner || (!wraps && !names)) break;
         term = inner;
     }
     return term;
@@ -151,6 +151,15 @@ bool steps_its_items(const Linked& linked, RegionRef loop) {
     return false;
 }
 
+/// `while True: act(); for _ in range(updates): learn()` takes one step in each iteration of the endless loop.
+bool repeats_update(const Linked& linked, RegionRef loop) {
+    const Region& outer = linked.index[linked.index.parent(loop)];
+    const Value& over = runs_over(linked, loop);
+    return outer.kind == RegionKind::Loop && !outer.term && outer.hint != LoopHint::Rounds &&
+           linked.regions[loop.index].steps_optimizer && over.is(ValueKind::Range) && !over.has(Trait::Chunked) &&
+           over.has(Trait::Sized) && over.number <= many;
+}
+
 struct Classified {
     LoopKind kind;
     Evidence evidence = Evidence::Inferred;
@@ -202,7 +211,7 @@ Classified classify(const Linked& linked, RegionRef ref) {
     if ((region.hint == LoopHint::Rounds && !is_long) || (region.hint == LoopHint::Batches && over_numbers))
         return {LoopKind::Rounds, Evidence::Named};
     if (names_parts) return {LoopKind::Parts, Evidence::Named};
-    if (!works) return {LoopKind::Other};
+    if (!works && (region.hint == LoopHint::Batches || !facts.effects.has(Effect::Setup))) return {LoopKind::Other};
     return region.hint == LoopHint::Batches ? Classified{LoopKind::Batches, Evidence::Named}
                                             : Classified{LoopKind::Steps};
 }
@@ -269,7 +278,7 @@ void classify_loops(Linked& linked) {
                 inner.loop_evidence = found.evidence;
             }
             if (inner.rare) continue;
-            const bool is_steps = is_loop && inner.loop == LoopKind::Batches &&
+            const bool is_steps = is_loop && inner.loop == LoopKind::Batches && !repeats_update(linked, ref) &&
                                   (inner.steps_optimizer || inner.effects.has(Effect::RunsModel) ||
                                    runs_over(linked, ref).is(ValueKind::Loader));
             outer.holds_steps = outer.holds_steps || inner.holds_steps || is_steps;

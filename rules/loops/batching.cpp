@@ -155,11 +155,20 @@ private:
         });
     }
 
+    /// `x[mask]` or `states[layer]`: a part that is not this iteration's own.
+    bool is_shared(Node part) const {
+        return part.is(Kind::Index) && std::ranges::none_of(part.subtree(), [&](Node node) {
+                   return items_->passes().is_variable(node) || (node.is(Kind::Slice) && varies(node));
+               });
+    }
+
     /// Whether an expression is computed from something that an earlier iteration has assigned or added to.
     bool needs_last_iteration(Node expression, const std::vector<Node>& carried, std::vector<Node>& seen) const {
         const auto is_changed = [&](Node place) {
             return in_body([&](Node node) {
                 const Node grown = facts_->is(node, {Tag::Append, Tag::Extend}) ? node.callee().object() : Node();
+                if (node.is(Kind::Assign) && ir::same_code(node.target().object(), place) && is_shared(node.target()))
+                    return true;
                 return ir::same_code(place.is(Kind::Member) && node.is(Kind::Assign) ? node.target() : grown, place);
             });
         };

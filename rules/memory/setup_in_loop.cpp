@@ -41,15 +41,18 @@ void check_setup_in_loop(const Facts& facts, Report& report) {
             continue;
         }
         const std::string_view noun = noun_of(setup);
-        report
-            .add(setup.call,
-                 fmt::format("{} makes a new {} in every {}", quote(setup.call.callee()), noun,
-                             cost::step_name(facts, setup.call)),
-                 fmt::format("Make the {} once, and keep it", noun))
-            .saves(cost::work(facts, setup.call))
-            .because_hot()
-            .because(setup.wrapped, "it is made here")
-            .fix([&] { return fixers::hoist_resource(facts, setup); });
+        Draft& draft = report
+                           .add(setup.call,
+                                fmt::format("{} makes a new {} in every {}", quote(setup.call.callee()), noun,
+                                            cost::step_name(facts, setup.call)),
+                                fmt::format("Make the {} once, and keep it", noun))
+                           .saves(cost::work(facts, setup.call))
+                           .because_hot()
+                           .because(setup.wrapped, "it is made here")
+                           .fix([&] { return fixers::hoist_resource(facts, setup); });
+        if (facts.is_python() && setup.loop &&
+            cost::runs(facts, setup.call).value < cost::runs(facts, setup.loop.body()).value)
+            draft.lower("a test may keep it out of most iterations");
     }
     for (const facts::Acquisition& owner : facts::renewed_owners(facts)) {
         // Its operands may name another model each time. A request seldom does.

@@ -110,6 +110,10 @@ Value Evaluator::element(const Value& iterable) {
     }
     switch (iterable.kind) {
     case ValueKind::Range: return counter();
+    case ValueKind::Object:
+        return !iterable.instance_of() && Classes::library_member(iterable, special().iter) != nullptr
+                   ? iterable
+                   : part_of(iterable);
     case ValueKind::Shape: return extent(iterable, std::nullopt);
     case ValueKind::String: return make(ValueKind::String);
     case ValueKind::Loader: return batch_of(iterable);

@@ -145,7 +145,8 @@ Effects Evaluator::effects_of(const Api& row, const Arguments& arguments, const 
 }
 
 Value Evaluator::first_result(const Api& row, const Arguments& arguments) {
-    Value first = arguments[0];
+    const Value* const iterable = arguments.either(0, "iterable");
+    Value first = iterable != nullptr ? *iterable : Value();
     if (row.tags.has(Tag::Elementwise))
         return first.is_tensor() ? computed(arguments, Tag::Elementwise) : make(first.kind, first.places);
     const bool sets_mode = row.effects.has({Effect::EvalMode, Effect::TrainMode});

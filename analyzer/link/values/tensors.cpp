@@ -254,9 +254,9 @@ Value Evaluator::made(const Api& row, const Arguments& arguments) {
     if (row.tags.has(Tag::Factory) && (current().api.str().ends_with("arange") ||
                                        current().api.str().ends_with("space") || current().api.str().ends_with("perm")))
         tensor.rank = 1;
-    if (current().api == "torch.randint" && !arguments.positional.empty()) {
+    if (current().api == "torch.randint") {
         const Value* const size = arguments.keyword("size");
-        const Value& shape = size != nullptr ? *size : arguments.positional.back().value;
+        const Value& shape = size != nullptr ? *size : arguments[arguments.positional.size() - 1];
         if (shape.is_sequence() && shape.has(Trait::Sized)) tensor.rank = as_rank(shape.number);
     }
     if (!row.places.empty()) tensor.places = row.places;

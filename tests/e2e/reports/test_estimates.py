@@ -103,6 +103,43 @@ def test_a_wait_counts_once_for_each_block_and_less_beside_more_arithmetic(write
     assert shares[0] > 2 * shares[1] > 20 * shares[2]
 
 
+TRAINING = """import torch
+from networks import build
+
+model, criterion = build().cuda(), torch.nn.MSELoss()
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+for batch in torch.utils.data.DataLoader(load(), batch_size=512):
+    x, y = [part.cuda() for part in batch]
+    loss = criterion(model(x), y)
+    loss.backward()
+    optimizer.step()
+    print(loss.item())
+"""
+
+
+def test_a_loss_is_not_taken_for_the_network(write, findings):
+    write("job.py", TRAINING)
+    (found,) = findings("--select", "GPU301")
+    assert found["estimate"]["share"] < 0.005
+
+
+def test_a_batch_has_a_few_fields_whatever_its_size(write, findings):
+    write("job.py", TRAINING)
+    (found,) = findings("--select", "GPU201")
+    assert found["estimate"]["text"].startswith("about 4 waits per training step")
+
+
+def test_an_endless_loop_with_updates_inside_is_one_of_steps(write, findings):
+    write(
+        "job.py",
+        "import torch\nnet = torch.nn.Linear(4, 4).cuda()\noptimizer = torch.optim.SGD(net.parameters(), 0.1)\n"
+        "while True:\n    print(net(observe().cuda()).sum().item())\n"
+        "    for _ in range(16):\n        net(replay().cuda()).sum().backward()\n        optimizer.step()\n",
+    )
+    (found,) = findings("--select", "GPU301")
+    assert "per training step" in found["estimate"]["text"]
+
+
 def test_a_test_of_the_counter_limits_a_loop(write, findings):
     loop = "for i, v in enumerate(x):\n        if i >= 800:\n            break\n        out.append(v.item())\n"
     write("job.py", f"import torch\ndef read(x: torch.Tensor, out):\n    {loop}")
