@@ -42,6 +42,8 @@ inline constexpr std::string_view autocast_name = "autocast";
 /// Parts of the names of checkpoints, in lower case. These are published in float32, and have under a billion weights.
 inline constexpr std::string_view small_checkpoints =
     "gpt2 dialogpt bert t5-small t5-base bart pegasus minilm mpnet bge- e5- gte- electra marian opus-mt clip-vit vit-";
+/// The output layer of these is a sixth of the weights or more.
+inline constexpr std::string_view large_head_checkpoints = "gpt2 gemma -0.5b -0.6b -1b -1.5b -1.7b -135m -360m";
 inline constexpr std::string_view quantized_checkpoints = "gptq awq bnb -4bit -8bit fp8 gpt-oss";
 /// These cap their attention scores, or have sinks, which the fused kernel lacks.
 inline constexpr std::string_view eager_checkpoints = "gemma gpt-oss phi-3 florence";

@@ -78,7 +78,9 @@ private:
         while (!waiting_.empty()) {
             const auto [term, position] = waiting_.back();
             waiting_.pop_back();
-            if (!linked_->value(term).is(ValueKind::Nothing)) step(term, position);
+            // A variable is often None until the network is loaded.
+            if (linked_->index[term].kind == TermKind::Return || !linked_->value(term).is(ValueKind::Nothing))
+                step(term, position);
         }
         is_complete = is_complete && !makers.empty();
     }

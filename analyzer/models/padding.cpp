@@ -225,6 +225,10 @@ Padded padded_by(const Facts& facts, Node tokenizing) {
         return std::ranges::count(facts.functions(collator), own) > 0 ||
                std::ranges::count(facts.methods(collator, "__call__"), own) > 0;
     });
+    const Node texts = facts.resolve(tokenizing.positional(0));
+    padded.is_batch = !padded.batchers.empty() || facts.value(texts).is_sequence() ||
+                      facts.value(texts).has(facts::Trait::Batch) ||
+                      (texts.indices()[0].child(0) && texts.indices()[0].is(Kind::Slice) && facts.is_hot(tokenizing));
     if (!padded.batchers.empty()) return padded;
     const bool is_of_dataset = receiver.is(ValueKind::Dataset) || !facts.methods(receiver, "__getitem__").empty();
     const bool maps = !is_of_dataset && is_mapped(facts, function);

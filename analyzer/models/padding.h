@@ -11,6 +11,8 @@ namespace gpucheck::models {
 struct Padded {
     /// Samples that are batched later, and so must all have one length: those of a dataset, or of a mapped function.
     bool are_samples = false;
+    /// The call is seen to be given a batch of texts.
+    bool is_batch = false;
     /// The loaders and trainers of its file that batch those samples, or that have its function as their collator.
     std::vector<ir::Node> batchers;
 };

@@ -34,6 +34,8 @@ bool sets_up(const Facts& facts, Node node) {
 }
 
 bool disturbs(const Facts& facts, Node node) {
+    // One class of dataset mostly serves training, with augmentation, and evaluation, without.
+    if (facts.always(node, facts::Context::Dataset)) return false;
     if (facts.does(node, {Effect::Step, Effect::Backward, Effect::TrainMode})) return true;
     // Dropout is off in evaluation, which the caller checks.
     if (facts.does(node, Effect::Random)) return !facts.is(node, Tag::Dropout);

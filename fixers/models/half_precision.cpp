@@ -183,7 +183,8 @@ std::optional<findings::Fix> infer_under_autocast(const Facts& facts, Node call)
     if (!facts.program().tags.has(Tag::Pretrained)) {
         // The casts slow a small network down.
         const models::Lineage lineage = models::lineage_of_call(facts, call);
-        rewrite.refuse_if(is_bound(call, "sum") || !flow::names_the_same_at(facts, model, outermost) ||
+        rewrite.refuse_if((!facts.does(call, Effect::RunsModel) && !facts.value(model).is(facts::ValueKind::Module)) ||
+                          is_bound(call, "sum") || !flow::names_the_same_at(facts, model, outermost) ||
                           (facts.targets(call).empty() && !lineage.is_complete));
         is_large =
             fmt::format("sum(p.numel() for p in {}.parameters()) >= 10_000_000", text_as(model, Precedence::Postfix));

@@ -92,9 +92,7 @@ std::optional<findings::Fix> pad_to_longest(const Facts& facts, Node tokenizing)
     if (padded.are_samples) return trim_batches(facts, tokenizing, padded.batchers);
     const Node padding = tokenizing.keyword("padding");
     // Texts that are tokenized one at a time may be stacked later.
-    const facts::Value& text = facts.value(tokenizing.positional(0));
-    const bool is_batch = text.is_sequence() || text.has(facts::Trait::Batch) || !padded.batchers.empty();
-    if (!padding || (!is_batch && !models::ignores_padding(facts, tokenizing))) return std::nullopt;
+    if (!padding || (!padded.is_batch && !models::ignores_padding(facts, tokenizing))) return std::nullopt;
     Rewrite rewrite(facts, tokenizing, "Pad to the batch's longest text");
     pads_less(rewrite, tokenizing);
     const char mark = padding.text().back();

@@ -13,6 +13,7 @@
 #include "analyzer/library/models.h"
 #include "analyzer/library/words.h"
 #include "analyzer/models/program.h"
+#include "analyzer/models/repeats.h"
 #include "analyzer/models/uses.h"
 #include "fixers/models/half_precision.h"
 #include "rules/check.h"
@@ -195,7 +196,9 @@ Survey survey(const Facts& facts, Node call) {
                program_spells(facts, library::quantization_keywords);
     };
     flow::Execution(facts, {call}, flow::Mode::May).any([&](const Facts& home, Node node) {
-        if (!models::runs_network(home, node) || (node != call && !home.targets(node).empty())) return false;
+        if (!models::runs_network(home, node) ||
+            (!home.targets(node).empty() && home.sometimes(node, Context::Forward)))
+            return false;
         const Lineage lineage = models::lineage_of_call(home, node);
         for (const Site& maker : lineage.makers) {
             found.has_pretrained = found.has_pretrained || maker.facts->is(maker.node, Tag::Pretrained);
@@ -216,35 +219,38 @@ bool is_reported_where_loaded(const Facts& facts, Node call) {
            std::ranges::any_of(lineage.makers, [](const Site& maker) { return uses_for_inference(maker).has_value(); });
 }
 
+/// Why half precision would not help a call, or is not this rule's to ask for.
+std::string_view why_left_in_float32(const Facts& facts, Node call, const cost::Pass& pass, const Survey& found) {
+    const bool attends =
+        found.has_transformer || pass.attentions > 0 || facts.effects(call).has(Effect::FusedAttention);
+    if (may_be_autocast(facts, call)) return "it may run under autocast";
+    if (!found.is_float32 || facts.value(call).dtype == DType::Float64) return "the program chooses a precision";
+    if (!found.has_pretrained && (!attends || pass.is_convolutional))
+        return "it is no transformer, so autocast's casts may take all that it gains";
+    if (facts::network_run_by(facts, call).needs_float32 || program_spells(facts, library::graph_inputs))
+        return "it needs float32, or gains nothing from half precision";
+    if (!program_spells(facts, library::autocast_name) && models::runs_with_training(facts, call))
+        return "the training around it is in float32 too, and costs more";
+    return {};
+}
+
 /// Returns whether it was reported.
 bool check_call(const Facts& facts, Node call, Report& report) {
     const cost::Pass pass = cost::pass_of(facts, call);
     // Autocast adds launches, so it gains only where the arithmetic takes longer than they do.
     const double launching = cost::Work{.launches = pass.work.launches}.seconds();
     const bool is_language = pass.is_pretrained && pass.is_sequential;
-    if (is_language ? !models::runs_on_batches(facts, call) : pass.work.device < least_arithmetic * launching)
+    if (is_language ? !models::runs_on_batches(facts, call) : pass.work.device < least_arithmetic * launching) {
+        report.skip(call, "its launches take as long as its arithmetic");
         return false;
-    if (may_be_autocast(facts, call) || is_reported_where_loaded(facts, call)) return false;
-    const facts::Network network = facts::network_run_by(facts, call);
+    }
+    if (is_reported_where_loaded(facts, call)) return false;
     const Survey found = survey(facts, call);
-    const bool attends =
-        found.has_transformer || pass.attentions > 0 || facts.effects(call).has(Effect::FusedAttention);
-    if (!found.is_float32 || facts.value(call).dtype == DType::Float64 || (!attends && !found.has_pretrained))
-        return false;
-    if (network.needs_float32 || program_spells(facts, library::graph_inputs)) {
-        report.skip(call, "it needs float32, or gains nothing from half precision");
+    if (const std::string_view reason = why_left_in_float32(facts, call, pass, found); !reason.empty()) {
+        report.skip(call, std::string(reason));
         return false;
     }
-    const bool trains_in_half = program_spells(facts, library::autocast_name);
-    if (!trains_in_half && models::runs_with_training(facts, call)) {
-        report.skip(call, "the training around it is in float32 too, and costs more");
-        return false;
-    }
-    const bool convolves = !found.has_transformer && (found.has_pretrained || pass.is_convolutional);
-    if (convolves && !found.has_pretrained) {
-        report.skip(call, "its convolutions already use TF32, and autocast's casts take what it gains");
-        return false;
-    }
+    const bool convolves = found.has_pretrained && !found.has_transformer;
     Draft& draft =
         report
             .add(call, fmt::format("{} runs a large network for inference in float32", quote(call)),
@@ -252,8 +258,27 @@ bool check_call(const Facts& facts, Node call, Report& report) {
             .saves({.device = pass.work.seconds() * (convolves ? share_beside_tf32 : share_of_batches(facts))})
             .because_hot()
             .fix([&] { return fixers::infer_under_autocast(facts, call); });
-    if (convolves) draft.lower("convolutions already use TF32, and loading the data may take longer");
+    if (convolves) {
+        draft.lower("convolutions already use TF32, and loading the data may take longer");
+    } else if (!found.has_transformer && models::runs_with_training(facts, call)) {
+        draft.lower("it may be a small part of the training run");
+    }
     return true;
+}
+
+/// A call of a network, or of a helper that runs one and that training uses too.
+bool starts_inference(const Facts& facts, Node call) {
+    if (facts.does(call, Effect::RunsModel))
+        return models::runs_network(facts, call) && facts.does(call, Effect::Launch) &&
+               !facts.does(call, Effect::Generate);
+    if (!models::leads_to_network(facts, call) || !facts.always(call, Context::NoGrad) ||
+        facts.effects(call).has(Effect::Generate))
+        return false;
+    const auto [home, helper] = facts.callee(call);
+    const auto serves_training = [&, there = home](Node inner) {
+        return models::runs_network(*there, inner) && !models::is_inference(*there, inner);
+    };
+    return std::ranges::any_of(helper.subtree(), serves_training);
 }
 
 }  // namespace
@@ -271,8 +296,7 @@ void check_fp32_inference(const Facts& facts, Report& report) {
         if (!program.has_heavy_layer || program.cpu_only()) continue;
         if (facts.is(call, Tag::Transformer) && facts.value(call).is(ValueKind::Module))
             check_loading(facts, call, report);
-        if (!models::runs_network(facts, call) || facts.does(call, Effect::Generate) ||
-            !facts.does(call, Effect::Launch) || !facts.is_hot(call) || !models::is_inference(facts, call) ||
+        if (!facts.is_hot(call) || !starts_inference(facts, call) || !models::is_inference(facts, call) ||
             facts.sometimes(call, Context::Forward) || program.effects.has(Effect::ManagesPrecision) ||
             facts.step_effects(call).has(Effect::Backward))
             continue;

@@ -61,7 +61,7 @@ void check_pad_to_max_length(const Facts& facts, Report& report) {
             continue;
         }
         const Value& text = facts.value(call.positional(0));
-        const bool is_many = text.is_sequence() || text.has(Trait::Batch) ||
+        const bool is_many = padded.are_samples || padded.is_batch ||
                              (!text.is(ValueKind::String) && models::runs_with_training(facts, call));
         const Node limit = call.keyword(library::fixed_padding);
         report
@@ -70,7 +70,7 @@ void check_pad_to_max_length(const Facts& facts, Report& report) {
                              limit ? quote(limit) + " tokens" : "the model's greatest length"),
                  padded.are_samples ? "Pad each batch to its longest text, in the loader's collate function"
                                     : "Pad to the batch's longest text, with `padding=\"longest\"`")
-            .saves_share(share_of_padding(facts, call, padded.are_samples || !padded.batchers.empty() || is_many))
+            .saves_share(share_of_padding(facts, call, is_many))
             .fix([&] { return fixers::pad_to_longest(facts, call); });
     }
 }

@@ -26,6 +26,7 @@ using facts::Site;
 
 /// Whether every network that a call runs has autograd off, and so, it is taken, dropout too.
 bool only_evaluates(const Facts& facts, Node call) {
+    if (facts.always(call, Context::NoGrad)) return true;
     return !flow::Execution(facts, {call}, flow::Mode::May).any([](const Facts& home, Node node) {
         return models::runs_network(home, node) && !home.sometimes(node, Context::Forward) &&
                !models::is_inference(home, node);
@@ -65,7 +66,7 @@ bool check_in_loop(const Facts& facts, Node call, Node loop, Report& report) {
         if (!invariants.holds(argument)) varying.push_back(facts::passed_value(argument));
     }
     const Site pass = varying.empty() ? Site{&facts, call} : models::pass_independent_of(facts, call, varying);
-    if (!pass.node || !invariants.holds(call.callee()) || !only_evaluates(facts, call)) return false;
+    if (!pass.node || !invariants.holds(call.callee()) || !only_evaluates(*pass.facts, pass.node)) return false;
     if (!models::keeps_networks_the_same(facts, {loop}) ||
         is_under_unknown_scope(*pass.facts, pass.node, pass.node.function_or_root())) {
         report.skip(call, "the network, or the random stream, may change between the iterations");

@@ -107,6 +107,12 @@ void check_network(const Facts& facts, Node call, Report& report) {
                          is_own ? "Pick the positions from the hidden states, before the output layer"
                                 : "Pass `logits_to_keep`, so that the head runs only on the positions that are used");
     draft.saves_share(is_one_text ? share_for_one_text : share_of_head).because_hot();
+    const auto has_large_head = [](const facts::Site& maker) {
+        return models::loads_checkpoint_like(maker, library::large_head_checkpoints);
+    };
+    if (used->extent == Extent::None &&
+        std::ranges::none_of(models::lineage_of_call(facts, call).makers, has_large_head))
+        draft.lower("the head may be a small part of this model");
     if (used->pick && &used->pick.tree() == &facts.tree()) draft.because(used->pick, "this leaves the others out");
     if (!is_own) draft.fix([&] { return fixers::keep_last_logits(facts, call, *used); });
 }

@@ -2,7 +2,7 @@ import torch
 from torch.utils.data import DataLoader
 from transformers import AutoModelForCausalLM
 
-model = AutoModelForCausalLM.from_pretrained("name").cuda()
+model = AutoModelForCausalLM.from_pretrained("Qwen/Qwen2.5-0.5B").cuda()
 
 
 def token_scores(ids):
