@@ -43,10 +43,14 @@ bool takes_points_of_rays(const Facts& facts, Node backward) {
 /// Adds what the loader and the dataset show to what the network's call does.
 Input input_around(const Facts& facts, Node node, const Run& run) {
     constexpr Count typical_points{1024 * 128, Basis::Typical};
+    const Sources& sources = facts.linked().costs->sources;
     Input input = run.input;
+    for (const Node call : facts::repeating_loop(node).body().subtree()) {
+        if (!input.samples && facts.does(call, Effect::RunsModel)) input = input_of(sources, facts.term(call));
+    }
     if (!input.samples && !run.layers.is_sequential && takes_points_of_rays(facts, node))
         input.samples = typical_points;
-    Sizes sizes(facts.linked().costs->sources);
+    Sizes sizes(sources);
     TermRef loader = sizes.loader_of(facts.term(facts::repeating_loop(node).iterable()));
     for (const Node call : facts.all(Kind::Call)) {
         if (!loader && !input.samples) loader = sizes.loader_of(facts.term(call));

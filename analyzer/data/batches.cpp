@@ -26,7 +26,8 @@ bool gives(const Facts& facts, Node node, Result result) {
 }
 
 bool is_library_call(const Facts& facts, Node call, std::string_view names) {
-    return call.is(Kind::Call) && facts.targets(call).empty() && library::lists(names, call.callee().name().str());
+    return call.is(Kind::Call) && !facts.value(call.callee()).is(ValueKind::Function) &&
+           !facts.value(call.callee().object()).instance_of() && library::lists(names, call.callee().name().str());
 }
 
 /// A list or dict of loaders, and not an iterator over one.
@@ -41,8 +42,8 @@ bool holds_loader(const Facts& facts, Node node) {
 /// A progress bar's methods, a loader's settings, its length, or a test for `None`.
 bool takes_no_batch(const Facts& facts, Node user, Node loader) {
     const Node member = user.is(Kind::Member) ? user : user.callee();
-    return (member.object() == loader && !member.name().str().starts_with('_')) || gives(facts, user, Result::Length) ||
-           user.is(Kind::Binary, Op::Is) || user.is(Kind::Binary, Op::IsNot);
+    return (member.object() == loader && !member.name().str().starts_with('_')) ||
+           is_library_call(facts, user, "len") || user.is(Kind::Binary, Op::Is) || user.is(Kind::Binary, Op::IsNot);
 }
 
 bool moves_to_device(const Facts& facts, Node call) {

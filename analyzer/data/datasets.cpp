@@ -12,6 +12,7 @@
 #include "analyzer/flow/variables.h"
 #include "analyzer/library/datasets.h"
 #include "analyzer/library/words.h"
+#include "analyzer/link/linked.h"
 
 namespace gpucheck::data {
 namespace {
@@ -182,6 +183,32 @@ Source source_of(const Facts& facts, Node loader) {
 bool shows_all_makers(const Facts& facts, Node loader) {
     std::vector<Site> makers;
     return find_makers({&facts, facts.argument(loader, "dataset")}, flow::asked_from(facts, flow::Mode::Must), makers);
+}
+
+bool others_change_dataset(const Facts& facts) {
+    using facts::TermKind;
+    const facts::Linked& linked = facts.linked();
+    const auto changes = [&](facts::TermRef term) {
+        const facts::Term& own = linked.index[term];
+        if (own.kind != TermKind::SetAttribute && own.kind != TermKind::Store &&
+            (own.kind != TermKind::Method || !own.name.str().ends_with('_') || own.name.str().starts_with('_')))
+            return false;
+        for (term = linked.index.operand(term, 0); term; term = linked.index.operand(term, 0)) {
+            const facts::Term& owner = linked.index[term];
+            if (linked.value(term).is(ValueKind::Dataset) || owner.name == "dataset") return owner.name != "self";
+            if (owner.kind != TermKind::Attribute && owner.kind != TermKind::Index) break;
+        }
+        return false;
+    };
+    const ir::UnitId home = facts.locate({}).unit;
+    return std::ranges::any_of(linked.runs_with(home), [&](ir::UnitId id) {
+        const facts::Unit& unit = linked.index.units[id.index];
+        for (facts::TermId at(0); id != home && !unit.summary->is_test && at.index < unit.summary->terms.size();
+             ++at.index) {
+            if (changes(unit.ref(at))) return true;
+        }
+        return false;
+    });
 }
 
 Node spread_by(Node call) {

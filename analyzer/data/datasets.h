@@ -32,6 +32,9 @@ Source source_of(const facts::Facts& facts, ir::Node loader);
 /// Whether the dataset can be no other than those.
 bool shows_all_makers(const facts::Facts& facts, ir::Node loader);
 
+/// Whether another unit of the program sets or writes a part of a dataset that is not its own `self`.
+bool others_change_dataset(const facts::Facts& facts);
+
 /// What `**settings` or `*settings` spreads.
 ir::Node spread_by(ir::Node call);
 

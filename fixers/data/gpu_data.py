@@ -20,7 +20,8 @@ class DeviceLoader(DataLoader):
 
     def __init__(self, *args: Any, device: Any = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.device = device
+        # Other devices may lack a dtype that the program converts before it moves a batch.
+        self.device = device if device is not None and torch.device(device).type == "cuda" else None
         self.columns: list[torch.Tensor] | None = None
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
@@ -51,6 +52,8 @@ class DeviceLoader(DataLoader):
         loader = DataLoader(self.dataset, self.batch_size, num_workers=self.num_workers, generator=torch.Generator())
         # The copies give the workers' shared memory back.
         batches = [[part.clone() for part in batch] for batch in loader]
+        if len({tuple((part.shape[1:], part.dtype) for part in batch) for batch in batches}) > 1:
+            return []
         return [torch.cat(parts).to(self.device) for parts in zip(*batches)]
 
     def take(self, indices: list[int]) -> list[torch.Tensor]:

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analyzer/data/datasets.h"
+#include "analyzer/facts/spelled.h"
 #include "fixers/safety/waits.h"
 
 namespace gpucheck::fixers {
@@ -41,6 +42,10 @@ bool may_use_gpu(const Facts& facts, const Value& dataset) {
 
 bool yields_host_data(const Facts& facts, Node loader) {
     const Value& dataset = facts.value(loader.argument(0, "dataset"));
+    // It has workers, and unless the program says how they start, they cannot use CUDA.
+    if (loader.keyword("persistent_workers").name() == "1" && !may_use_gpu(facts, dataset) &&
+        !facts::program_spells(facts, "set_start_method multiprocessing_context spawn"))
+        return true;
     if (data::setting_of(facts, loader, "collate_fn") != nullptr ||
         loader.argument(1, "batch_size").is(Kind::Literal, ir::Op::Null) || dataset.has(facts::Trait::Uncertain) ||
         facts.program().effects.has(Effect::DefaultDevice))

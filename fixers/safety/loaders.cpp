@@ -93,7 +93,7 @@ bool is_changed_later(const Facts& facts, Node loader) {
 }
 
 Needs needs_of(const Facts& facts, Node loader) {
-    Needs needs{.later_state = is_changed_later(facts, loader)};
+    Needs needs{.later_state = is_changed_later(facts, loader) || data::others_change_dataset(facts)};
     for (const facts::FunctionRef constructor : facts.methods(dataset_of(facts, loader), "__init__"))
         needs.gpu = needs.gpu || facts.effects(constructor).has(gpu_work);
     const Node guard = main_guard(facts);
@@ -194,6 +194,7 @@ void keeps_samples(Rewrite& rewrite, Node loader, const data::Source& source) {
     const Needs needs = needs_of(facts, loader);
     const auto is_written = [&](const Site& maker) { return is_written_later(facts, loader, maker); };
     rewrite.refuse_if(needs.is_unknown || needs.own_state || needs.later_state || may_use_sparse_tensors(facts) ||
+                      facts.program().effects.has(Effect::DefaultDevice) ||
                       std::ranges::any_of(source.makers, is_written));
     // A transform is mostly swapped for one that augments.
     const auto swaps = [](Node name) {

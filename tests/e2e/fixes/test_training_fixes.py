@@ -246,3 +246,24 @@ def test_only_a_triangle_from_the_corner_is_causal(optimized, seen, buffer, hidd
     before, after = optimized("GPU106", heads(buffer, hidden))
     assert "scaled_dot_product_attention" in after and ("is_causal=True" in after) == is_causal
     torch.testing.assert_close(seen(after), seen(before), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(("change", "is_fixed"), [("pass", True), ("loader.dataset.tensors[1][:9] = epoch", False)])
+def test_another_file_may_change_the_dataset(run, write, tmp_path, change, is_fixed):
+    write(
+        "app/data.py",
+        HEADER + "def make():\n    return DataLoader(TensorDataset(torch.randn(150, 3), torch.arange(150)), 64)\n",
+    )
+    write(
+        "app/main.py",
+        "import data\n" + HEADER + epochs(between=change).replace("DataLoader(TensorDataset(x, y), 64)", "data.make()"),
+    )
+    run("optimize", "app", "-o", "out", "--select", "GPU210")
+    assert ("DeviceLoader" in (tmp_path / "out/data.py").read_text()) == is_fixed
+
+
+def test_joined_heads_can_be_replayed(optimized):
+    step = "optimizer = torch.optim.SGD(model.parameters())"
+    source = heads(setup=step).replace("9, 5", "9000, 5").replace("backward()", "backward()\n    optimizer.step()")
+    _, after = optimized("GPU106,GPU107,GPU512", source)
+    assert "gpu_layers" in after and "gpu_graphs" in after
