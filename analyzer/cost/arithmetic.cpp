@@ -76,6 +76,11 @@ Layers completed(const Facts& facts, Layers layers) {
     return layers.repeated(std::max(1.0, typical_launches / layers.launches));
 }
 
+bool is_recurrent(const Facts& facts, const Layers& layers) {
+    return layers.is_sequential && layers.attentions == 0 && !facts::program_spells(facts, library::attention_layers) &&
+           !facts::program_spells(facts, library::attention_settings);
+}
+
 double rows_of(const Layers& layers, const Input& input) {
     constexpr double coarse_grid = 16;
     const Count positions = layers.positions(input);
@@ -134,6 +139,12 @@ Arithmetic arithmetic_of(const Facts& facts, Node node) {
     run.layers = completed(facts, run.layers);
     Arithmetic step = of_layers(run.layers, input_around(facts, node, run));
     if (facts.program().tags.has(Tag::Pretrained)) return step;
+    if (is_recurrent(facts, run.layers)) {
+        // cuDNN's recurrent layers are fused, and use the tensor cores in float32 too.
+        constexpr double gain = 8;
+        step.products /= gain;
+        step.traffic /= gain;
+    }
     // Networks over graphs mostly gather and scatter, which takes as long in any precision.
     if (facts::program_spells(facts, library::graph_inputs)) return {.host = step.host};
     if (!run.layers.is_pretrained && step.device() > 0) return step;

@@ -43,6 +43,8 @@ inline constexpr std::string_view pointwise_layers =
     "ReLU ReLU6 LeakyReLU ELU SELU GELU SiLU Mish Tanh Sigmoid Softplus Dropout Identity";
 inline constexpr std::string_view pointwise_functions =
     "relu leaky_relu elu gelu silu mish tanh sigmoid softplus dropout exp abs clamp";
+inline constexpr std::string_view attention_layers =
+    "MultiheadAttention TransformerEncoderLayer TransformerDecoderLayer Transformer";
 /// What PyTorch and transformers call the number of an attention layer's heads.
 inline constexpr std::string_view attention_settings = "num_heads nhead num_attention_heads";
 /// Networks over graphs mostly gather and scatter, which half precision does not speed up.

@@ -24,7 +24,7 @@ class DeviceLoader(DataLoader):
         self.device = device if device is not None and torch.device(device).type == "cuda" else None
         self.columns: list[torch.Tensor] | None = None
 
-    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[Any]:
         is_first = self.columns is None
         if is_first:
             self.columns = self.collate_all() if self.fits() else []
@@ -58,4 +58,4 @@ class DeviceLoader(DataLoader):
 
     def take(self, indices: list[int]) -> list[torch.Tensor]:
         rows = torch.tensor(indices, dtype=torch.long, device="cpu")
-        return [column[rows.to(column.device, non_blocking=column.is_cuda)] for column in self.columns]
+        return [column[rows.to(column.device, non_blocking=column.is_cuda)] for column in self.columns or []]

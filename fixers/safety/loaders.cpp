@@ -140,6 +140,8 @@ bool is_written_later(const Facts& facts, Node loader, const Site& maker) {
     return flow::Execution(facts, later, flow::Mode::May).any([&](const Facts& home, Node node) {
         return std::ranges::any_of(flow::changed_by(home, node), [&](Node changed) {
             const std::vector<Site> variables = flow::origins_of(home, changed, flow::Mode::May).variables;
+            // A list that only holds some of the data may grow.
+            if (home.value(changed).is_container()) return !variables.empty() && is_root(variables[0]);
             return std::ranges::any_of(variables, is_root) && std::ranges::none_of(variables, is_loader);
         });
     });

@@ -153,7 +153,7 @@ Change scale_loss(const Facts& facts, Node backward, const std::string& scaler) 
 Lines attention_setup(const Facts& facts, const std::string& torch) {
     const bool attends = facts.program().tags.has(Tag::Transformer) ||
                          facts.program().effects.has(Effect::FusedAttention) ||
-                         facts::program_spells(facts, "MultiheadAttention TransformerEncoderLayer Transformer");
+                         facts::program_spells(facts, library::attention_layers);
     if (!attends || facts.settings().may_lack({2, 3}) || !facts::program_spells(facts, library::changing_lengths) ||
         facts::program_spells(facts, "enable_cudnn_sdp sdpa_kernel"))
         return {};

@@ -10,6 +10,7 @@
 #include "analyzer/facts/control.h"
 #include "analyzer/flow/invariance.h"
 #include "analyzer/flow/operations.h"
+#include "analyzer/flow/variables.h"
 #include "fixers/edit/layout.h"
 #include "fixers/edit/script.h"
 #include "fixers/safety/devices.h"
@@ -104,6 +105,13 @@ std::optional<findings::Fix> reshape_instead(const Facts& facts, Node view) {
 std::optional<findings::Fix> use_fused_optimizer(const Facts& facts, Node optimizer) {
     Rewrite rewrite(facts, optimizer, "Use the fused optimizer");
     fuses_optimizer(rewrite);
+    // `getattr(optim, args.name)` is Adam only by default.
+    Node base = optimizer.callee();
+    while (base.is(Kind::Member)) base = base.object();
+    const flow::Sites stores = base.is(Kind::Name) ? flow::stores_of(facts, base, flow::Mode::May) : flow::Sites();
+    rewrite.refuse_if(!base.is(Kind::Name) || (stores && !std::ranges::all_of(*stores, [](const facts::Site& store) {
+                                                   return store.node.is(Kind::Import);
+                                               })));
     // Before 2.4, only CUDA has the fused kernels.
     if (!facts.settings().may_lack({2, 4})) return rewrite.edit(set_argument(optimizer, "fused", "True")).finish();
     const auto torch = spell_module(optimizer, "torch");

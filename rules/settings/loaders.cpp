@@ -39,6 +39,10 @@ bool gives_one_batch(const Facts& facts, Node loader) {
            std::ranges::all_of(facts.uses(variable), needs_no_more);
 }
 
+bool holds_device_data(const Facts& facts, Node loader) {
+    return facts.store().holds_device_data(facts.store().item(facts.store().item(facts.value(loader))));
+}
+
 /// It spreads nothing, or one dict whose keys are all seen.
 bool shows_its_settings(const Facts& facts, Node loader) {
     if (!loader.has_splat()) return true;
@@ -63,11 +67,15 @@ std::vector<facts::FunctionRef> fetches_of(const Facts& facts, Node loader) {
 }
 
 bool feeds_gpu(const Facts& facts, Node call) {
-    const auto is_on_device = [&] {
-        return facts.store().holds_device_data(facts.store().item(facts.store().item(facts.value(call))));
+    if (!gives(facts, call, Result::Loader) || facts.api_name(call) == "gpu_data.DeviceLoader") return false;
+    // The batches may be there already, or go there in a way that is not seen, such as `.type(Tensor)`.
+    const auto trains_on_gpu = [](const facts::Site& loop) {
+        return std::ranges::any_of(loop.node.body().subtree(), [&](Node part) {
+            return loop.facts->does(part, Effect::Backward) && loop.facts->on_device(loop.facts->operand(part, 0));
+        });
     };
-    return gives(facts, call, Result::Loader) && facts.api_name(call) != "gpu_data.DeviceLoader" &&
-           (facts.sinks(call).has(Sink::Uploaded) || is_on_device()) &&
+    return (facts.sinks(call).has(Sink::Uploaded) || holds_device_data(facts, call) ||
+            std::ranges::any_of(data::iterations_of(facts, call, flow::Mode::May).loops, trains_on_gpu)) &&
            !asks_for_the_cpu(facts, call.function_or_root()) && !gives_one_batch(facts, call);
 }
 

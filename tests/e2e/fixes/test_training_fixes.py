@@ -262,6 +262,18 @@ def test_another_file_may_change_the_dataset(run, write, tmp_path, change, is_fi
     assert ("DeviceLoader" in (tmp_path / "out/data.py").read_text()) == is_fixed
 
 
+@pytest.mark.parametrize(("maker", "is_fused"), [("torch.optim.Adam", True), ("getattr(torch.optim, name)", False)])
+def test_an_optimizer_that_a_user_chooses_is_not_fused(optimized, maker, is_fused):
+    setup = f"""
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--name", default="Adam")
+        name = parser.parse_args().name
+        optimizer = {maker}(model.parameters())
+    """
+    assert ("fused=True" in optimized("GPU511", heads(setup=textwrap.dedent(setup)))[1]) == is_fused
+
+
 def test_joined_heads_can_be_replayed(optimized):
     step = "optimizer = torch.optim.SGD(model.parameters())"
     source = heads(setup=step).replace("9, 5", "9000, 5").replace("backward()", "backward()\n    optimizer.step()")
