@@ -59,10 +59,9 @@ Change import_neighbour(const facts::Facts& facts, std::string_view module, std:
 }  // namespace
 
 std::string helper_text(std::string_view module) {
-    if (const std::string_view whole = embedded_text(module); !whole.empty())
-        return fmt::format("{}\n{}", heading, whole);
     const auto text_of = [&](std::string_view part) { return embedded_text(fmt::format("{}/{}", module, part)); };
-    return fmt::format("{}\n{}", heading, join_package(text_of));
+    const std::string_view whole = embedded_text(module);
+    return fmt::format("{}\n# fmt: off\n# ruff: noqa\n{}", heading, whole.empty() ? join_package(text_of) : whole);
 }
 
 bool is_helper(std::string_view text) { return text.starts_with(heading); }

@@ -131,9 +131,10 @@ void check_step(const Facts& facts, Node step, Report& report) {
 
     // Nearly every small training would gain, so only a run that is seen to be long and almost idle is worth a warning.
     constexpr double long_seconds = 600;
+    constexpr double shortest_step = 3e-3;
     const double saved = launching - std::max(work.device, replayed_share * launching);
     const bool is_worth_it = runs.is_known() && saved * runs.value >= long_seconds && 4 * work.device <= launching &&
-                             2 * saved >= work.seconds() && draft.finding.fix;
+                             work.seconds() <= std::max(2 * saved, shortest_step) && draft.finding.fix;
     if (is_worth_it) draft.saves({.launches = work.launches * saved / launching}, first);
 }
 
