@@ -12,7 +12,6 @@
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/words.h"
-#include "fixers/edit/layout.h"
 #include "fixers/graphs/gradients.h"
 #include "fixers/graphs/outline.h"
 #include "fixers/graphs/variables.h"
@@ -85,6 +84,23 @@ Node first_to_set(const Facts& facts, ir::Symbol name, Node node) {
     return flow::statement_in(block, node);
 }
 
+/// With the blank lines that go around a definition. Those above it are left out if another one has just gone there.
+Change define_before(Node statement, Lines definition, bool is_first) {
+    const ir::Source& source = *statement.tree().source;
+    const std::size_t gap = statement.parent().parent() ? 1 : 2;
+    definition.insert(definition.end(), gap, "");
+    Change change = insert_before(statement, definition);
+    if (!change || !is_first || statement.parent().child(0) == statement) return change;
+    Edit& edit = change->front();
+    const auto is_blank = [&](std::uint32_t line) {
+        return source.indentation(source.line(line).begin).size() == source.line(line).size();
+    };
+    std::size_t blank = 0;
+    for (std::uint32_t line = source.line_of(edit.span.begin); line > 1 && is_blank(line - 1); --line) ++blank;
+    for (; blank < gap; ++blank) edit.text.insert(0, source.newline(0));
+    return change;
+}
+
 /// Defines the functions before the step's loops, or else where they are called. False if none can be made.
 bool replay(Rewrite& rewrite, Node step, const std::vector<Region>& regions, std::string_view decorator,
             std::string_view stem) {
@@ -98,16 +114,7 @@ bool replay(Rewrite& rewrite, Node step, const std::vector<Region>& regions, std
         std::optional<graphs::Outline> made = graphs::outline(rewrite, step, region, decorator, stem);
         if (!made) continue;
         const Node place = outermost ? outermost : region.statements.front();
-        const std::size_t gap = place.parent().parent() ? 1 : 2;
-        const ir::Source& source = facts.source();
-        const std::uint32_t line = source.line_of(place.span().begin);
-        const bool is_apart = place.parent().child(0) == place || !definitions.empty() ||
-                              source.indentation(source.line(line - 1).begin).size() == source.line(line - 1).size() ||
-                              !comments_in(facts.tree(), source.line(line - 1)).empty();
-        made->definition.insert(made->definition.end(), gap, "");
-        Change definition = insert_before(place, made->definition);
-        if (definition && !is_apart) definition->front().text.insert(0, source.newline(0));
-        definitions.push_back(std::move(definition));
+        definitions.push_back(define_before(place, std::move(made->definition), definitions.empty() || !outermost));
         rewrite.edit(Edits{made->call});
         for (const ir::Symbol name : made->unset) {
             if (std::ranges::find(unset, name) != unset.end()) continue;
@@ -118,12 +125,11 @@ bool replay(Rewrite& rewrite, Node step, const std::vector<Region>& regions, std
             if (std::ranges::find(inputs, input) != inputs.end()) continue;
             inputs.push_back(input);
             rewrite.edit(
-                Edits{{{input.span().begin, input.span().begin}, fmt::format("@host_input{}", source.newline(0))}});
+                Edits{{{input.span().begin, input.span().begin}, fmt::format("@host_input{}", facts.source().newline(0))}});
         }
     }
     if (definitions.empty()) return false;
-    use_helper(rewrite, step, helper, decorator);
-    if (!inputs.empty()) use_helper(rewrite, step, helper, "host_input");
+    use_helper(rewrite, step, helper, fmt::format("{}{}", decorator, inputs.empty() ? "" : " host_input"));
     rewrite.edit(definitions).acts_on_gpu().goes_last();
     return true;
 }
