@@ -124,8 +124,8 @@ bool replay(Rewrite& rewrite, Node step, const std::vector<Region>& regions, std
         for (const Node input : made->host_inputs) {
             if (std::ranges::find(inputs, input) != inputs.end()) continue;
             inputs.push_back(input);
-            rewrite.edit(
-                Edits{{{input.span().begin, input.span().begin}, fmt::format("@host_input{}", facts.source().newline(0))}});
+            rewrite.edit(Edits{
+                {{input.span().begin, input.span().begin}, fmt::format("@host_input{}", facts.source().newline(0))}});
         }
     }
     if (definitions.empty()) return false;

@@ -222,6 +222,7 @@ class _State:
         kind, own = type(value), self.own_names
         is_stream = isinstance(value, (Iterator, random.Random, torch.Generator))
         _require(not is_stream and not kind.__module__.startswith("numpy.random"), f"it can reach a {kind.__name__}")
+        _require(not _is_compiled(value), "it runs compiled code, which cannot be watched")
         if isinstance(value, torch.Tensor):
             _require(value.grad_fn is None and not value._backward_hooks, "it reads a tensor with history or hooks")
             _require(_on_gpu(value) or not value.requires_grad, "it trains a tensor that is sparse or on the host")
@@ -268,6 +269,12 @@ class _State:
 
 def _names_in(code: types.CodeType) -> list[str]:
     return [code.co_name, *code.co_names, *(text for text in code.co_consts if isinstance(text, str))]
+
+
+def _is_compiled(value: Any) -> bool:
+    marks = vars(value) if isinstance(value, types.FunctionType) else {}
+    is_traced = "_torchdynamo_orig_callable" in marks and "_torchdynamo_disable" not in marks
+    return is_traced or isinstance(value, torch.jit.ScriptModule)
 
 
 def _bytes_of(value: Any) -> Any:

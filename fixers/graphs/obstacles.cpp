@@ -55,7 +55,7 @@ bool only_computes(std::string_view name) {
         return false;
     return starts_with_any(name,
                            "torch. math. einops. operator. itertools. functools. collections. typing. numpy. "
-                           "contextlib. timm. torchvision.models. torchvision.ops.");
+                           "contextlib. gpu_layers. timm. torchvision.models. torchvision.ops.");
 }
 
 /// The dotted name of a function of an outside module, whether or not the tables have it. Empty for any other callee.

@@ -170,6 +170,11 @@ def counter_in_forward(use):
 
 
 @scenario(replays=False)
+def scripted_layer(use):
+    return train(use.graphed_step, network(torch.jit.script(nn.BatchNorm1d(8))))
+
+
+@scenario(replays=False)
 def list_grows_in_forward(use):
     model = network(Extra(lambda self, x: self.seen.append(x.detach()) or x))
     return train(use.graphed_step, model) + model[1].seen
