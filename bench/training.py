@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import csv
+import fcntl
 import os
 import re
 import shutil
@@ -82,11 +83,12 @@ def time_together(runs: list[Run], options: argparse.Namespace) -> dict[tuple[st
             process.poll() is None and not (turns / f"{process.pid}.warm").exists() for process in processes
         ):
             time.sleep(0.2)
-        lock = options.lock or turns / "lock"
-        lock.touch()
-        (turns / "go").symlink_to(lock)
-        for run, process in zip(runs, processes, strict=True):
-            process.wait()
+        with (options.lock or turns / "lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            (turns / "go").touch()
+            for process in processes:
+                process.wait()
+        for run in runs:
             log = (turns / f"{run.name}-{run.version}" / "log").read_text(errors="replace")
             found = re.search(r"STEP ([\d.]+) ms.*", log)
             print(run.name, run.version, found[0] if found else log[-1500:], *re.findall("runs without.*", log)[:1])

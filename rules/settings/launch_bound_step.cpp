@@ -8,7 +8,6 @@
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
-#include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
 #include "fixers/batching/batch_items.h"
 #include "fixers/graphs/capture_step.h"
@@ -83,8 +82,6 @@ std::string_view why_left_alone(const Facts& facts, Node step) {
         return node.is(Kind::Call) && (may_be_one || home.value(node.callee()).has(Trait::Transformer));
     };
     if (flow::uses_cuda_graphs(facts) || fixers::is_captured(facts, step)) return "it is captured already";
-    if (!facts.effects(step.body()).has(Effect::Backward) && flow::program_imports(facts, "gpu_batching"))
-        return "its calls of the network are batched as they run";
     if (fixers::is_run_by_batched(facts, step)) return "its calls of the model are batched with those of other items";
     const flow::Execution run(facts, {step.body()}, flow::Mode::May);
     if (std::ranges::any_of(facts.named(ir::Symbol("compile")), compiles) ||

@@ -1,6 +1,7 @@
 """CUDA graphs for CPU tensors, with the property that matters: a replay repeats operations, and runs no Python."""
 
 import contextlib
+import sys
 import warnings
 
 import torch
@@ -71,7 +72,9 @@ def install(helper):
     """Makes the helper take the CPU for a GPU."""
     warnings.filterwarnings("ignore", "CUDA is not available")
     torch.backends.mkldnn.enabled = False
-    helper._on_gpu = lambda value: isinstance(value, torch.Tensor) and value.layout == torch.strided
+    for name, part in list(sys.modules.items()):
+        if name.startswith(helper.__name__):
+            part._on_gpu = lambda value: isinstance(value, torch.Tensor) and value.layout == torch.strided
     helper._Step.empty_graph = lambda step: Graph()
     torch.get_rng_state = lambda: torch.zeros(0)
     torch.cuda.CUDAGraph, torch.cuda.Stream, torch.cuda.stream = Graph, object, contextlib.nullcontext

@@ -13,6 +13,7 @@ import traceback
 import types
 import warnings
 import weakref
+from unittest import mock
 
 import emulated_graphs
 import gpu_graphs
@@ -158,6 +159,13 @@ def defaults_and_closures_of_methods_change(use):
         settings.scale, cell[0] = 1 + (number > 24), 1 + (number > 32)
 
     return train(use.graphed_step, network(Layer()), between, count=40)
+
+
+@scenario(replays=True)
+def a_timer_wraps_backward(use):
+    backward, calls = torch.Tensor.backward, []
+    with mock.patch.object(torch.Tensor, "backward", lambda loss: calls.append(1) or backward(loss)):
+        return train(use.graphed_step, network())
 
 
 @scenario(replays=False)

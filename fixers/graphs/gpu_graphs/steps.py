@@ -1,0 +1,153 @@
+"""Chooses between calling, watching, capturing and replaying."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import sys
+import types
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_flatten, tree_map_only
+
+from .graphs import _Graph
+from .values import _form, _identity, _is_copied, _leaves, _now, _on_gpu, _replaced, _require
+from .watching import _State, _Trace
+
+
+class _Step:
+    """The graphs of one function, which share their memory. Each form of its arguments has an entry."""
+
+    def __init__(self, function: Callable, whole: bool) -> None:
+        self.code, self.scope, self.whole = function.__code__, function.__globals__, whole
+        self.entries: dict = {}
+        self.buffers: Any = weakref.WeakValueDictionary()
+        self.owners: list = []
+        self.stream: Any = None
+        self.last: Any = None  # The latest replayed forward pass, which keeps the memory until its backward pass.
+        self.credit, self.is_pending = 24.0, False
+        self.is_off = not hasattr(torch, "get_autocast_dtype")  # Before PyTorch 2.4.
+
+    def call(self, function: Callable, *args: Any) -> Any:
+        if self.is_off or not self.may_replay():
+            return function(*args)
+        inputs, layout = tree_flatten(args)
+        closure = gc.get_referents(*function.__closure__ or ())
+        owners = [id(value) for value in closure if isinstance(value, torch.nn.Module)]
+        if owners != self.owners:  # Lets go of an earlier model.
+            self.owners, self.entries = owners, {}
+        autocast = torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda")
+        modes = torch.is_grad_enabled(), torch.is_inference_mode_enabled(), autocast
+        key = (*[_form(v) if _is_copied(v) else _identity(v) for v in inputs], *map(_identity, closure), modes)
+        entry = self.entries.pop(key, None)
+        self.entries[key] = entry or types.SimpleNamespace(state=None, trace=None)
+        if len(self.entries) > 16:
+            del self.entries[next(iter(self.entries))]
+        if entry and entry.state and not (entry.layout == layout and entry.state.holds()):
+            entry.state = entry.trace = entry.graphs = None
+        # Watching and capturing take time, which replays must pay back.
+        self.credit = min(self.credit + 0.02, 24.0)
+        if entry and entry.trace:
+            return self.replay(entry, function, args, inputs)
+        if entry and self.credit >= (1 if entry.state else 4):
+            self.credit -= 1
+            return self.finish(self.rehearse(entry, function, args, closure))
+        return self.finish(function(*args))
+
+    def finish(self, result: Any) -> Any:
+        return tree_map_only(torch.Tensor, torch.Tensor.detach, result) if self.whole else result
+
+    def may_replay(self) -> bool:
+        return (
+            torch.cuda.is_initialized()
+            and not (self.is_pending and self.last() is not None)
+            and not (torch.distributed.is_available() and torch.distributed.is_initialized())
+            and not (getattr(_now, "fetch", None) or sys.getprofile() or torch.cuda.is_current_stream_capturing())
+        )
+
+    def rehearse(self, entry: Any, function: Callable, args: tuple, closure: list) -> Any:
+        """A step can be captured once it has run from a known state, and has left that as it was."""
+
+        def versions() -> list:
+            return [(id(v), _on_gpu(v) and not v.is_inference() and v._version) for v in _leaves(args)]
+
+        before, (inputs, entry.layout) = versions(), tree_flatten(args)
+        trace = _Trace(self, function, args)
+        result = vars(trace).pop("result")
+        with self.or_give_up():
+            if not (entry.state and entry.state.holds() and trace.scopes.keys() <= entry.state.scopes.keys()):
+                entry.state = _State([*closure, *(value for value in inputs if not _is_copied(value))], trace.scopes)
+                return result
+            _require(not trace.faults, ", and ".join(trace.faults[:1]))
+            _require(versions() == before, "it changes its arguments")
+            devices = {tensor.device.index for tensor in [*filter(_on_gpu, inputs), *entry.state.tensors]}
+            # A graph keeps its memory, beside what evaluation and steps of other shapes need.
+            is_large = 3 * torch.cuda.max_memory_allocated() > torch.cuda.mem_get_info()[1]
+            if is_large or devices != {torch.cuda.current_device()}:
+                self.is_off, self.entries = True, {}
+            entry.trace, entry.graphs = trace, {}
+        return result
+
+    def replay(self, entry: Any, function: Callable, args: tuple, inputs: list) -> Any:
+        fetched = [fetch() for fetch in entry.trace.fetches]
+        more = _leaves(fetched) if fetched else []
+        key = (*map(_form, more), *[weight.grad is None for weight in entry.state.weights if self.whole])
+        if key not in entry.graphs and len(entry.graphs) < 4 and self.credit >= 0:
+            self.credit -= 2
+            with self.or_give_up():
+                _require(all(map(_on_gpu, more)), "an input stays on the host")
+                _require(not entry.trace.constants or entry.trace.forms == [*map(_form, more)], "its inputs vary")
+                entry.graphs[key] = _Graph(self, function, args, fetched, entry)
+        if key in entry.graphs:
+            self.credit += 0.25
+            return entry.graphs[key].replay([*filter(_is_copied, inputs), *more])
+        with _replaced(_now, "fetch", lambda fetch: fetched.pop(0) if fetched else fetch()):
+            return self.finish(function(*args))
+
+    @contextlib.contextmanager
+    def or_give_up(self) -> Iterator:
+        try:
+            yield
+        except Exception as error:
+            self.is_off, self.entries = True, {}
+            reason = str(error).partition("\n")[0]
+            warnings.warn(f"{self.code.co_name} runs without a CUDA graph: {reason}", stacklevel=1)
+
+    @contextlib.contextmanager
+    def capture(self) -> Iterator:
+        if self.stream is None:
+            self.stream = torch.cuda.Stream()
+            self.anchor = self.empty_graph()  # A pool of memory lives as long as some graph uses it.
+        graph = torch.cuda.CUDAGraph()
+        with contextlib.ExitStack() as stack:
+            stack.callback(gc.enable if gc.isenabled() else gc.disable)
+            gc.disable()  # Freeing another graph would end the capture.
+            stack.callback(torch.clear_autocast_cache)
+            torch.clear_autocast_cache()
+            torch.cuda.synchronize()
+            stack.enter_context(torch.cuda.stream(self.stream))
+            graph.capture_begin(self.anchor.pool(), capture_error_mode="thread_local")
+            stack.callback(self.end_capture, graph)
+            yield graph
+
+    def end_capture(self, graph: Any) -> None:
+        try:
+            graph.capture_end()
+        except RuntimeError:
+            # The allocator and the random generator still take the capture to be under way.
+            with contextlib.suppress(AttributeError, RuntimeError):
+                torch._C._cuda_endAllocateToPool(torch.cuda.current_device(), self.anchor.pool())
+            self.empty_graph()
+            raise
+
+    def empty_graph(self) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(self.stream):
+            graph.capture_begin(capture_error_mode="thread_local")
+            torch.zeros(1, device="cuda")
+            graph.capture_end()
+        return graph

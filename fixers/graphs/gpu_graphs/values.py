@@ -1,0 +1,67 @@
+"""What the other parts share."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_flatten
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...), torch.dtype, torch.device)
+_now = threading.local()  # What the step that is being watched or captured calls for its inputs.
+
+
+def _require(condition: object, reason: str) -> None:
+    if not condition:
+        raise RuntimeError(reason)
+
+
+def _on_gpu(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.is_cuda and value.layout == torch.strided
+
+
+def _is_copied(value: Any) -> bool:
+    """Whether a graph takes a copy of an argument. One that collects a gradient is a weight, and must stay itself."""
+    return _on_gpu(value) and not (value.requires_grad and value.is_leaf)
+
+
+def _leaves(value: Any) -> list:
+    return tree_flatten(value)[0]
+
+
+def _identity(value: Any) -> Any:
+    return (type(value), value) if isinstance(value, _PLAIN) else id(value)
+
+
+def _form(tensor: torch.Tensor) -> Any:
+    return _on_gpu(tensor) and (tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.requires_grad)
+
+
+def _clone(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.detach().clone().requires_grad_(tensor.requires_grad)
+
+
+def _package(value: Any) -> str:
+    return (getattr(value, "__module__", None) or type(getattr(value, "__self__", value)).__module__).split(".")[0]
+
+
+def _is_helper(scope: dict) -> bool:
+    return "gpu_graphs" in scope.get("__name__", "").split(".")
+
+
+def _is_own(scope: dict) -> bool:
+    """Whether some globals are the program's, and not those of PyTorch or of this helper."""
+    return not _is_helper(scope) and scope.get("__name__", "").split(".")[0] != "torch"
+
+
+@contextlib.contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator:
+    before = getattr(owner, name, None)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)

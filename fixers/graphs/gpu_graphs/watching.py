@@ -1,0 +1,226 @@
+"""Finds out what a step does, and what it can read."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import operator
+import random
+import sys
+import types
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from .values import (
+    _PLAIN,
+    _clone,
+    _form,
+    _identity,
+    _is_helper,
+    _is_own,
+    _leaves,
+    _now,
+    _on_gpu,
+    _package,
+    _replaced,
+    _require,
+)
+
+_CACHED = type(functools.lru_cache(1)(id))
+_HOLDERS = (dict, list, tuple, set, functools.partial, staticmethod, classmethod, types.MethodType, _CACHED)
+_PURE = {"builtins", "math", "torch", "numpy", "collections", "re", "sys", "_operator", "_functools", "_abc"}
+
+
+def _uploading(original: Callable, source: Any, *args: Any, **kwargs: Any) -> Any:
+    call = functools.partial(original, source, *args, **kwargs)
+    upload = getattr(_now, "upload", None)
+    return call() if upload is None or any(map(_on_gpu, _leaves(source))) else upload(call)
+
+
+@contextlib.contextmanager
+def _running(step: Any, fetch: Callable, upload: Callable) -> Iterator:
+    """Sends a step's calls of host inputs to `fetch`, and its other uploads to `upload`."""
+    # `nn.Transformer` would ask the GPU whether its mask is causal. Using the mask as it is gives the same result.
+    mask_test = torch.nn.modules.transformer, "_detect_is_causal_mask", lambda _, hint=None, size=0: bool(hint)
+    changes: list = [mask_test, (_now, "fetch", fetch), (_now, "upload", upload)]
+    changes += [(torch, name, functools.partial(_uploading, getattr(torch, name))) for name in ("tensor", "as_tensor")]
+    for name in ("to", "cuda"):
+        method = functools.partial(_uploading, getattr(torch.Tensor, name))
+        changes.append((torch.Tensor, name, lambda *args, method=method, **kwargs: method(*args, **kwargs)))
+    with contextlib.ExitStack() as stack:
+        for change in changes:
+            stack.enter_context(_replaced(*change))
+        if step.whole:  # So that its backward pass can be watched too.
+            stack.enter_context(torch.autograd.set_multithreading_enabled(False))
+        yield
+
+
+class _Trace:
+    """One real step: the code that it runs, and what it does that a replay would not."""
+
+    def __init__(self, step: Any, function: Callable, args: tuple) -> None:
+        self.scopes: dict = {}  # The globals of each piece of code.
+        self.faults: list[str] = []
+        self.fetches: list = []  # The calls of host inputs,
+        self.forms: list = []  # and what they gave.
+        self.constants: list = []
+        with warnings.catch_warnings(record=True) as caught, _running(step, self.fetch, self.upload):
+            warnings.simplefilter("always")
+            self.start()
+            try:
+                self.result = function(*args)
+            finally:
+                self.stop()
+        waits = [each for each in caught if "called a synchronizing" in str(each.message)]
+        self.faults += [f"it waits for the GPU at {each.filename}:{each.lineno}" for each in waits]
+
+    def start(self) -> None:
+        self.before = torch.get_rng_state().tolist(), torch.cuda.get_sync_debug_mode()
+        torch.cuda.set_sync_debug_mode("warn")
+        sys.setprofile(self.see)
+
+    def stop(self) -> None:
+        sys.setprofile(None)
+        torch.cuda.set_sync_debug_mode(self.before[1])
+        if torch.get_rng_state().tolist() != self.before[0]:
+            self.faults.append("it draws random numbers on the host")
+
+    def see(self, frame: types.FrameType, event: str, callee: Any) -> None:
+        if event == "call":
+            self.scopes[frame.f_code] = frame.f_globals
+        elif event == "c_call" and _is_own(frame.f_globals) and (_package(callee) not in _PURE or callee is print):
+            self.faults.append(f"it calls {callee.__name__} at {frame.f_code.co_filename}:{frame.f_lineno}")
+
+    def fetch(self, call: Any) -> Any:
+        self.stop()
+        self.fetches.append(call)
+        if not all(isinstance(value, _PLAIN) for value in _leaves((call.args, call.keywords))):
+            self.faults.append(f"{call.func.__name__} is given more than numbers")
+        with _replaced(_now, "fetch", None), _replaced(_now, "upload", None):
+            result = call()
+        self.forms += map(_form, _leaves(result))
+        self.start()
+        return result
+
+    def upload(self, call: Any) -> Any:
+        """What the host computes from a fixed state is a constant."""
+        torch.cuda.set_sync_debug_mode(0)
+        result = call()
+        torch.cuda.set_sync_debug_mode("warn")
+        self.constants.append(_clone(result) if _on_gpu(result) else None)
+        return result
+
+
+class _State:
+    """Every Python value that some code can reach from some roots, as it is now."""
+
+    def __init__(self, roots: list, scopes: dict) -> None:
+        self.roots, self.scopes = roots, scopes
+        self.spaces: list = []  # Each namespace goes with one of the keys.
+        self.keys: list = []
+        self.sized: list = []  # Of these, only the lengths count,
+        self.holders: list = []  # and of these, all that they hold.
+        self.tensors: list = []
+        self.host_data: list = []
+        self.names = {name for code in scopes for name in _names_in(code)}
+        own = {code: scope for code, scope in scopes.items() if _is_own(scope)}
+        self.own_names = {name for code in own for name in _names_in(code)}
+        todo = roots + [value for code, scope in own.items() for value in self.watch(scope, code.co_names)]
+        seen = {}
+        while todo:
+            value = todo.pop()
+            if not isinstance(value, _PLAIN) and id(value) not in seen:
+                seen[id(value)] = value
+                todo += self.visit(value)
+                _require(len(seen) + len(todo) < 200_000, "it can reach too many Python values")
+        met = {id(value.__code__) for value in seen.values() if isinstance(value, types.FunctionType)}
+        met |= {id(inner) for code in scopes for inner in code.co_consts}
+        # The step's own closure is among the roots, and a timer may have wrapped `backward`.
+        met |= {id(next(iter(own))), id(torch.Tensor.backward.__code__)}
+        for code in own:
+            _require(id(code) in met or set(code.co_freevars) <= {"__class__"}, f"{code.co_name} has unseen variables")
+        self.weights = [tensor for tensor in self.tensors if tensor.requires_grad]
+        self.values, self.marks = self.read()
+
+    def watch(self, space: Any, names: Any) -> list:
+        keys = [key for key in space if key in names]
+        self.spaces += [space] * len(keys)
+        self.keys += keys
+        return [space[key] for key in keys]
+
+    def visit(self, value: Any) -> list:
+        """Notes a value, and returns those that it leads to. Attributes count if the code spells their names."""
+        kind, own = type(value), self.own_names
+        is_stream = isinstance(value, (Iterator, random.Random, torch.Generator))
+        _require(not is_stream and not kind.__module__.startswith("numpy.random"), f"it can reach a {kind.__name__}")
+        _require(not _is_compiled(value), "it runs compiled code, which cannot be watched")
+        if isinstance(value, torch.Tensor):
+            _require(value.grad_fn is None and not value._backward_hooks, "it reads a tensor with history or hooks")
+            _require(_on_gpu(value) or not value.requires_grad, "it trains a tensor that is sparse or on the host")
+            (self.tensors if _on_gpu(value) else self.host_data).append(value)
+        elif isinstance(value, types.FunctionType):
+            if _is_own(value.__globals__):
+                return [value.__closure__, value.__defaults__, value.__kwdefaults__, *self.watch(vars(value), own)]
+            return [] if _is_helper(value.__globals__) else [vars(value).get("__wrapped__")]
+        elif isinstance(value, types.ModuleType):
+            return self.watch(vars(value), own) if _is_own(vars(value)) and value is not sys else []
+        elif isinstance(value, type):
+            return [] if _package(value) in _PURE else [*value.__bases__, *self.watch(vars(value), self.names)]
+        elif isinstance(value, weakref.ref):
+            return [value()]
+        elif isinstance(value, torch.optim.Optimizer) and not own & {"param_groups", "state"}:
+            self.sized.append(value.param_groups)
+            return [kind, *self.watch(vars(value), own), *(group["params"] for group in value.param_groups)]
+        elif _bytes_of(value) is not None:
+            self.host_data.append(value)
+        elif isinstance(value, _HOLDERS) or not hasattr(value, "__dict__") or getattr(kind, "__slots__", None):
+            self.holders.append(value)
+            return gc.get_referents(value)
+        else:
+            self.sized.append(vars(value))
+            names = self.names if isinstance(value, torch.nn.Module) or _package(kind) == "torch" else own
+            return [kind, *self.watch(vars(value), vars(value) if own & {"getattr", "vars", "__dict__"} else names)]
+        return []
+
+    def read(self) -> tuple[list, list]:
+        values = [*map(operator.getitem, self.spaces, self.keys), *gc.get_referents(*self.holders)]
+        marks = [len(values), *map(len, self.sized), *map(torch.Tensor.data_ptr, self.tensors)]
+        marks += map(operator.attrgetter("requires_grad", "shape"), self.tensors)
+        return values, [*marks, *map(_bytes_of, self.host_data)]
+
+    def holds(self) -> bool:
+        try:
+            values, marks = self.read()
+        except (KeyError, RuntimeError):
+            return False
+        return marks == self.marks and (
+            all(map(operator.is_, values, self.values)) or [*map(_identity, values)] == [*map(_identity, self.values)]
+        )
+
+
+def _names_in(code: types.CodeType) -> list[str]:
+    return [code.co_name, *code.co_names, *(text for text in code.co_consts if isinstance(text, str))]
+
+
+def _is_compiled(value: Any) -> bool:
+    marks = vars(value) if isinstance(value, types.FunctionType) else {}
+    is_traced = "_torchdynamo_orig_callable" in marks and "_torchdynamo_disable" not in marks
+    return is_traced or isinstance(value, torch.jit.ScriptModule)
+
+
+def _bytes_of(value: Any) -> Any:
+    """The contents of an array on the host, or None for any other object. A sparse tensor gives its version."""
+    if isinstance(value, torch.Tensor) and value.layout != torch.strided:
+        return value._version
+    try:
+        view = memoryview(value.numpy() if isinstance(value, torch.Tensor) else value)
+    except TypeError:
+        _require(not isinstance(value, torch.Tensor), "it reads a tensor that cannot be compared")
+        return None
+    _require(view.nbytes < 2**20, "it can reach a large array on the host")
+    return view.shape, view.tobytes()
