@@ -144,9 +144,7 @@ std::optional<findings::Fix> capture(const Facts& facts, Node step, const std::v
     if (obstacle) title += ", but no more, since " + describe(obstacle);
     Rewrite rewrite(facts, step, std::move(title));
     if (!replay(rewrite, step, regions, is_whole ? "graphed_step" : "graphed",
-                is_whole ? "forward_backward"
-                : trains ? "forward_pass"
-                         : "advance"))
+                is_whole ? "forward_backward" : "compute_"))
         return std::nullopt;
     return rewrite.approximate("a graph keeps the memory of its step, and may draw other random numbers").finish();
 }

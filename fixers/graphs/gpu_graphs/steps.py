@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_flatten, tree_map_only
+from torch.utils._pytree import tree_flatten
 
 from .graphs import _Graph
-from .values import _form, _identity, _is_copied, _leaves, _now, _on_gpu, _replaced, _require
+from .values import _clone, _form, _identity, _is_copied, _leaves, _now, _on_gpu, _replaced, _require
 from .watching import _State, _Trace
 
 
@@ -59,7 +59,10 @@ class _Step:
         return self.finish(function(*args))
 
     def finish(self, result: Any) -> Any:
-        return tree_map_only(torch.Tensor, torch.Tensor.detach, result) if self.whole else result
+        """Drops the history that the backward pass has used up, as a replay does."""
+        if self.whole and type(result) is tuple:
+            return tuple(map(self.finish, result))
+        return result.detach() if self.whole and _on_gpu(result) and result.grad_fn else result
 
     def may_replay(self) -> bool:
         return (
@@ -76,6 +79,7 @@ class _Step:
             return [(id(v), _on_gpu(v) and not v.is_inference() and v._version) for v in _leaves(args)]
 
         before, (inputs, entry.layout) = versions(), tree_flatten(args)
+        originals = [(value, _clone(value)) for value in inputs if _is_copied(value)]
         trace = _Trace(self, function, args)
         result = vars(trace).pop("result")
         with self.or_give_up():
@@ -83,7 +87,9 @@ class _Step:
                 entry.state = _State([*closure, *(value for value in inputs if not _is_copied(value))], trace.scopes)
                 return result
             _require(not trace.faults, ", and ".join(trace.faults[:1]))
-            _require(versions() == before, "it changes its arguments")
+            is_same = all(torch.allclose(*pair, rtol=0, atol=0, equal_nan=True) for pair in originals)
+            _require(is_same and versions() == before, "it changes its arguments")
+            _require(not entry.state.shares_with(result), "a result is a part of what it reads")
             devices = {tensor.device.index for tensor in [*filter(_on_gpu, inputs), *entry.state.tensors]}
             # A graph keeps its memory, beside what evaluation and steps of other shapes need.
             is_large = 3 * torch.cuda.max_memory_allocated() > torch.cuda.mem_get_info()[1]

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_flatten
 
 from .values import (
     _PLAIN,
@@ -69,6 +70,7 @@ class _Trace:
         self.fetches: list = []  # The calls of host inputs,
         self.forms: list = []  # and what they gave.
         self.constants: list = []
+        self.is_muted = False
         with warnings.catch_warnings(record=True) as caught, _running(step, self.fetch, self.upload):
             warnings.simplefilter("always")
             self.start()
@@ -91,6 +93,13 @@ class _Trace:
             self.faults.append("it draws random numbers on the host")
 
     def see(self, frame: types.FrameType, event: str, callee: Any) -> None:
+        # What a timer has put around `backward` is no part of the step. What autograd then calls is.
+        if event in ("call", "return") and frame.f_code is torch.Tensor.backward.__code__:
+            self.is_muted = event == "call"
+        elif event.startswith("c_") and getattr(callee, "__name__", "") == "run_backward":
+            self.is_muted = event != "c_call"
+        if self.is_muted:
+            return
         if event == "call":
             self.scopes[frame.f_code] = frame.f_globals
         elif event == "c_call" and _is_own(frame.f_globals) and (_package(callee) not in _PURE or callee is print):
@@ -140,10 +149,10 @@ class _State:
                 _require(len(seen) + len(todo) < 200_000, "it can reach too many Python values")
         met = {id(value.__code__) for value in seen.values() if isinstance(value, types.FunctionType)}
         met |= {id(inner) for code in scopes for inner in code.co_consts}
-        # The step's own closure is among the roots, and a timer may have wrapped `backward`.
-        met |= {id(next(iter(own))), id(torch.Tensor.backward.__code__)}
+        met.add(id(next(iter(own))))  # The step's own closure is among the roots.
         for code in own:
             _require(id(code) in met or set(code.co_freevars) <= {"__class__"}, f"{code.co_name} has unseen variables")
+        _require(not self.own_names & {"manual_seed", "set_rng_state", "fork_rng"}, "it may reset a random stream")
         self.weights = [tensor for tensor in self.tensors if tensor.requires_grad]
         self.values, self.marks = self.read()
 
@@ -192,6 +201,14 @@ class _State:
         marks = [len(values), *map(len, self.sized), *map(torch.Tensor.data_ptr, self.tensors)]
         marks += map(operator.attrgetter("requires_grad", "shape"), self.tensors)
         return values, [*marks, *map(_bytes_of, self.host_data)]
+
+    def shares_with(self, result: Any) -> bool:
+        """A replay returns copies, through which nothing here could be changed."""
+        containers = {id(holder) for holder in self.holders if not isinstance(holder, tuple)}
+        tensors = self.tensors + [weight.grad for weight in self.weights if _on_gpu(weight.grad)]
+        storages = {tensor.untyped_storage().data_ptr() for tensor in tensors} - {0}
+        parts = tree_flatten(result, lambda part: id(part) in containers)[0]
+        return any(id(v) in containers or (_on_gpu(v) and v.untyped_storage().data_ptr() in storages) for v in parts)
 
     def holds(self) -> bool:
         try:

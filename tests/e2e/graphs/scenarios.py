@@ -163,9 +163,35 @@ def defaults_and_closures_of_methods_change(use):
 
 @scenario(replays=True)
 def a_timer_wraps_backward(use):
-    backward, calls = torch.Tensor.backward, []
-    with mock.patch.object(torch.Tensor, "backward", lambda loss: calls.append(1) or backward(loss)):
+    backward, times = torch.autograd.backward, []
+
+    def timed(*args, **kwargs):
+        backward(*args, **kwargs)
+        times.append(time.time())
+
+    with mock.patch.object(torch.autograd, "backward", timed):
         return train(use.graphed_step, network())
+
+
+@scenario(replays=True)
+def a_backward_function_reads_a_global(use):
+    global SCALE
+    SCALE = 1.0
+
+    class Scaled(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            return x.clone()
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * SCALE
+
+    def between(number, optimizer):
+        global SCALE
+        SCALE = -1.0 if number > 12 else 1.0
+
+    return train(use.graphed_step, network(Extra(lambda self, x: Scaled.apply(x))), between)
 
 
 @scenario(replays=False)
@@ -180,6 +206,35 @@ def counter_in_forward(use):
 @scenario(replays=False)
 def scripted_layer(use):
     return train(use.graphed_step, network(torch.jit.script(nn.BatchNorm1d(8))))
+
+
+@scenario(replays=False)
+def a_weight_is_returned_and_updated(use):
+    model = network()
+
+    @use.graphed_step
+    def step(x):
+        model.zero_grad()
+        model(x).square().mean().backward()
+        return model[0].weight
+
+    for x, _ in batches():
+        weight = step(x)
+        weight.data -= weight.grad
+    return [*model.parameters()]
+
+
+@scenario(replays=False)
+def an_argument_is_changed_behind_autograd(use):
+    model, average = network(), torch.zeros(2, device=DEVICE)
+
+    @use.graphed
+    def observe(x, average):
+        average.data.lerp_(model(x).mean(0).detach(), 0.1)
+
+    for x, _ in batches():
+        observe(x, average)
+    return [average]
 
 
 @scenario(replays=False)
