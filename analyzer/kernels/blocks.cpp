@@ -82,6 +82,8 @@ Interpreter::Symbolic Interpreter::moved(Symbolic value, const Indices::Moves& m
 Interpreter::Symbolic Interpreter::block_subscript(Node node) {
     Symbolic value = evaluate(node.object());
     const ir::Nodes items = node.indices();
+    if (const auto at = static_cast<std::size_t>(items[0].integer().value_or(-1)); at < value.items.size())
+        return {value.items[at]};
     for (std::size_t place = 0; place < items.size(); ++place) {
         const Node item = items[items.size() - 1 - place];
         if (item.is(Kind::Literal, Op::Null)) {
@@ -173,6 +175,7 @@ Interpreter::Symbolic Interpreter::reduce(Node node, TritonOp op, const Operands
     const int rank = static_cast<int>(std::bit_width(lanes));
     const std::optional<std::int64_t> axis = operands.node(1, "axis").integer();
     const bool is_whole = !operands.node(1, "axis") || operands.node(1, "axis").is(Kind::Literal, Op::Null);
+    if (node.keyword("return_indices")) return {unseen({})};
     if (!is_whole && (!axis || *axis >= rank || *axis < -rank)) return {unseen({})};
     const int place = static_cast<int>(axis.value_or(0) < 0 ? -*axis - 1 : rank - 1 - axis.value_or(0));
     Indices::Moves moves = shifted(place, node.keyword("keep_dims") ? 0 : -1);

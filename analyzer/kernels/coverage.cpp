@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -38,22 +39,35 @@ public:
         : kernel_(*delivery.kernel), launched_(kernel_, delivery.launch, delivery.calls), tensor_(tensor) {}
 
     bool holds(const Access& store, const std::vector<Test>& tests) {
-        const Polynomial offset = launched_.densely(launched_.given(store.offset));
+        const Polynomial offset = given(store.offset);
         if (indices().sources(offset).has(Source::Data)) return false;
         ranges_.clear();
+        flat_bound_.reset();
         for (const Test& test : tests) {
             if (!add_test(test, offset)) return false;
         }
         for (const Atom atom : moving_atoms(indices(), offset)) add_own_range(atom);
-        return ranges_.size() <= max_ranges && counts(offset, store.bytes, 1, std::vector<bool>(ranges_.size()));
+        return ranges_.size() <= max_ranges && counts(offset, store.bytes, {}, std::vector<bool>(ranges_.size()));
     }
 
 private:
+    /// The product of the lengths that have been used, and of those among them that are parts of a flat index.
+    struct Counted {
+        Polynomial all = 1;
+        Polynomial flat = 1;
+    };
+
     const Indices& indices() const { return launched_.indices(); }
+    Polynomial given(const Polynomial& value) { return launched_.densely(launched_.given(value)); }
+
+    bool is_same_count(const Polynomial& a, const Polynomial& b) {
+        return launched_.densely(a) == launched_.densely(b) ||
+               (launched_.counts_elements(a, tensor_) && launched_.counts_elements(b, tensor_));
+    }
 
     bool add_test(const Test& test, const Polynomial& offset) {
-        const Polynomial index = launched_.given(test.left);
-        const Polynomial bound = launched_.given(test.right);
+        const Polynomial index = given(test.left);
+        const Polynomial bound = given(test.right);
         if (indices().derived({index, bound}).sources.has(Source::Data)) return false;
         // One thread stores what its block has computed.
         const bool is_leader =
@@ -66,7 +80,7 @@ private:
         // A flat index that is taken apart is used through its quotients and remainders.
         const bool is_split =
             std::ranges::none_of(moving_atoms(indices(), index), [&](Atom atom) { return offset.mentions(atom); });
-        if (is_split) return launched_.counts_elements(bound, tensor_);
+        if (is_split) return std::exchange(flat_bound_, bound).value_or(bound) == bound;
         if (std::ranges::none_of(ranges_, is_same)) ranges_.push_back({index, bound, true});
         return true;
     }
@@ -74,13 +88,20 @@ private:
     /// The values that the launch gives one unknown, where there is a limit.
     std::optional<Polynomial> length_of(Atom atom) {
         const Indices::Unknown unknown = indices()[atom];
-        if (unknown.form == Form::Lane || unknown.form == Form::Remainder) return launched_.given(unknown.right);
+        if (unknown.form == Form::Lane || unknown.form == Form::Remainder) return given(unknown.right);
         for (std::size_t axis = 0; axis < axis_names.size(); ++axis) {
             if (indices().builtin("threadIdx", axis_names.at(axis)) == Polynomial::of(atom))
-                return launched_.block(axis);
-            if (indices().builtin("blockIdx", axis_names.at(axis)) == Polynomial::of(atom)) return launched_.grid(axis);
+                return launched_.densely(launched_.block(axis));
+            if (indices().builtin("blockIdx", axis_names.at(axis)) == Polynomial::of(atom))
+                return launched_.densely(launched_.grid(axis));
         }
         return std::nullopt;
+    }
+
+    bool covers(const Indices::Unknown& blocks, const Polynomial& block, const Polynomial& bound) {
+        // Comparing may add unknowns, and so move this one.
+        const Polynomial size = blocks.left;
+        return launched_.densely(blocks.right) == block && is_same_count(size, bound);
     }
 
     /// Whether an index starts at 0, leaves no gaps, and gets as far as a bound.
@@ -97,13 +118,12 @@ private:
                 return index == Polynomial(0) &&
                        (indices()[*next].loops != 0 || indices()[*next].form == Form::Quotient);
             const Indices::Unknown* const blocks = indices().only(*length, Form::RoundedUp);
-            if (blocks != nullptr && blocks->left == bound && blocks->right == span && index == Polynomial(0))
-                return true;
+            if (blocks != nullptr && index == Polynomial(0) && covers(*blocks, span, bound)) return true;
             span = span * *length;
         }
         const Indices::Unknown* const rounded = indices().only(span, Form::PowerOfTwo);
         const auto spare = indices().as_launched(span - bound).constant();
-        return spare.value_or(-1) >= 0 || (rounded != nullptr && rounded->left == bound);
+        return spare.value_or(-1) >= 0 || (rounded != nullptr && launched_.densely(rounded->left) == bound);
     }
 
     void add_own_range(Atom atom) {
@@ -113,24 +133,28 @@ private:
         // The outermost part of a flat index.
         const std::vector<Polynomial> shape = launched_.shape(tensor_);
         for (std::int64_t axis = 0; axis < (shape.empty() ? 4 : std::ssize(shape)); ++axis)
-            ranges_.push_back({Polynomial::of(atom), launched_.size(tensor_, axis)});
+            ranges_.push_back({Polynomial::of(atom), launched_.densely(launched_.size(tensor_, axis))});
     }
 
-    bool counts(const Polynomial& rest, std::int64_t bytes, const Polynomial& stride, std::vector<bool> used) {
+    bool counts(const Polynomial& rest, std::int64_t bytes, const Counted& done, std::vector<bool> used) {
         if (rest == Polynomial(0)) {
             for (std::size_t at = 0; at < ranges_.size(); ++at) {
                 if (ranges_[at].is_test && !used[at]) return false;
             }
-            return launched_.counts_elements(stride, tensor_);
+            return launched_.counts_elements(done.all, tensor_) &&
+                   (!flat_bound_ || is_same_count(*flat_bound_, done.flat));
         }
         for (std::size_t at = 0; at < ranges_.size(); ++at) {
             const Range range = ranges_[at];
-            const Polynomial outer = rest - (range.index * stride * bytes);
+            const Polynomial outer = rest - (range.index * done.all * bytes);
             if (used[at] || std::ranges::any_of(moving_atoms(indices(), range.index),
                                                 [&](Atom atom) { return outer.mentions(atom); }))
                 continue;
             used[at] = true;
-            if (counts(outer, bytes, stride * range.length, used)) return true;
+            const bool is_part = indices().only(range.index, Form::Quotient) != nullptr ||
+                                 indices().only(range.index, Form::Remainder) != nullptr;
+            if (counts(outer, bytes, {done.all * range.length, is_part ? done.flat * range.length : done.flat}, used))
+                return true;
             used[at] = false;
         }
         return false;
@@ -140,6 +164,7 @@ private:
     Launched launched_;
     Site tensor_;
     std::vector<Range> ranges_;
+    std::optional<Polynomial> flat_bound_;  ///< Of a flat index that the address takes apart.
 };
 
 /// The tests around a store, without that of an `if` whose two arms both store there.

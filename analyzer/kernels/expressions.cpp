@@ -88,6 +88,8 @@ Interpreter::Symbolic Interpreter::compute(Node node) {
         Symbolic tuple;
         for (const Node item : node.children()) tuple.items.push_back(evaluate(item).number);
         for (const Polynomial& item : tuple.items) tuple.number = indices_.add(indices_.derived({tuple.number, item}));
+        // A tuple of blocks is no block.
+        if (indices_.lanes(tuple.number) != 0) tuple.number = unseen({tuple});
         return tuple;
     }
     case Kind::Function:
@@ -324,6 +326,9 @@ Interpreter::Symbolic Interpreter::arithmetic(Op op, const Symbolic& left, const
         const auto rest = op == Op::Subtract ? indices_.remainder(left.number, right.number) : std::nullopt;
         result.number = rest ? *rest : op == Op::Add ? left.number + right.number : left.number - right.number;
         result.product = right.product ? right.product : left.product;
+        // An operand may first be centred, by something that its loops do not change.
+        const std::uint64_t moves = indices_.loops(left.number);
+        if (moves != 0 && (indices_.loops(right.number) & moves) == 0) result.origin = left.origin;
         return result;
     }
     const bool expands = op == Op::Multiply && left.number.terms().size() * right.number.terms().size() <= max_terms;

@@ -107,9 +107,27 @@ Indices::Unknown Indices::derived(std::initializer_list<Polynomial> operands) co
     return result;
 }
 
+std::optional<Polynomial> Indices::rejoined(const Polynomial& value, Polynomial::Atom remainder) const {
+    const Unknown& rest = unknowns_[remainder];
+    for (const Polynomial::Atom atom :
+         rest.form == Form::Remainder ? atoms_of(value) : std::vector<Polynomial::Atom>()) {
+        const Unknown& part = unknowns_[atom];
+        if (part.form != Form::Quotient || part.left != rest.left || part.right != rest.right || part.unmoved ||
+            rest.unmoved)
+            continue;
+        Polynomial whole = value.substitute(remainder, rest.left - (Polynomial::of(atom) * rest.right));
+        if (!whole.mentions(atom)) return whole;
+    }
+    return std::nullopt;
+}
+
 std::optional<Polynomial> Indices::step(const Polynomial& value, Axis axis) const {
+    const std::vector<Polynomial::Atom> atoms = atoms_of(value);
+    for (const Polynomial::Atom atom : atoms) {
+        if (const auto whole = rejoined(value, atom)) return step(*whole, axis);
+    }
     Polynomial total;
-    for (const Polynomial::Atom atom : atoms_of(value)) {
+    for (const Polynomial::Atom atom : atoms) {
         const std::optional<Polynomial>& own = unknowns_[atom].steps.at(slot(axis));
         if (own == Polynomial(0)) continue;
         const std::optional<Polynomial> stride = value.stride(atom);

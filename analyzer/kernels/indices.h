@@ -104,6 +104,9 @@ public:
     Polynomial as_launched(const Polynomial& value) const;
 
 private:
+    /// A value in which `i / n * n + i % n` is `i` again.
+    std::optional<Polynomial> rejoined(const Polynomial& value, Polynomial::Atom remainder) const;
+
     std::vector<Unknown> unknowns_;
     std::map<std::string, Polynomial::Atom, std::less<>> by_key_;
 };

@@ -327,6 +327,7 @@ void Interpreter::bind(Node target, const Symbolic& value) {
             while (stored != kernel_.accesses.back().node && stored.is(Kind::Member)) stored = stored.object();
             Access& store = kernel_.accesses.back();
             store.writes = stored == store.node;
+            store.value = value.number;
             if (value.origin) kernel_.arrays[store.array].copied_from = value.origin;
             spread(store.offset);
         }

@@ -59,7 +59,7 @@ struct Access {
     Precision precision = Precision::Unknown;  ///< Of what an atomic adds.
     std::optional<std::size_t> condition;      ///< The innermost.
     std::uint64_t bit = 0;                     ///< Of a read of one shared element by all threads.
-    Polynomial value;                          ///< What Triton stores.
+    Polynomial value;                          ///< What it stores.
     std::vector<Test> mask;
     bool is_bounded = false;  ///< By `boundary_check`.
 };

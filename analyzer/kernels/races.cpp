@@ -1,6 +1,7 @@
 #include "analyzer/kernels/races.h"
 
 #include <algorithm>
+#include <bit>
 #include <string_view>
 
 #include "analyzer/kernels/host/launched.h"
@@ -29,6 +30,11 @@ bool is_for_many_warps(const Kernel& kernel, const Access& access) {
            });
 }
 
+bool is_last_of_block(std::int64_t element) {
+    constexpr std::int64_t most_threads = 1024;
+    return element < most_threads && std::has_single_bit(static_cast<std::uint64_t>(element + 1));
+}
+
 /// Whether two accesses may be to one element. An array may be cut into parts, which start at different offsets.
 bool may_meet(const Kernel& kernel, const Access& fixed, const Access& other) {
     const Indices& indices = kernel.indices;
@@ -38,7 +44,7 @@ bool may_meet(const Kernel& kernel, const Access& fixed, const Access& other) {
     if (start == Polynomial(0)) return true;
     if (!indices.sources(other.offset).has(Source::Thread)) return false;
     if (const auto bytes = start.constant())
-        return *bytes < 0 && (*bytes > -warp * other.bytes || (*bytes / other.bytes) % 2 != 0);
+        return *bytes < 0 && (*bytes > -warp * other.bytes || is_last_of_block(-*bytes / other.bytes));
     // The last element of a block's part.
     return start.terms().size() == 2 && start.constant_term() == other.bytes;
 }
@@ -65,7 +71,8 @@ bool follows_at_once(const Kernel& kernel, std::size_t first, std::size_t second
 bool races(const Kernel& kernel, const Access& first, const Access& second) {
     if (first.array != second.array) return false;
     if (first.is_atomic) return !second.writes && (may_meet(kernel, first, second) || may_meet(kernel, second, first));
-    return second.writes && may_meet(kernel, first, second);
+    const bool writes_it_back = second.offset == first.offset && kernel.number_at(first.node) == second.value;
+    return second.writes && !writes_it_back && may_meet(kernel, first, second);
 }
 
 bool has_full_mask(const Kernel& kernel, Node shuffle) {

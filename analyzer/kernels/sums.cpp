@@ -1,6 +1,7 @@
 #include "analyzer/kernels/sums.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <tuple>
 #include <utility>
@@ -13,6 +14,7 @@ using Atom = Polynomial::Atom;
 /// A product this short is cheaper than a call to a library.
 constexpr std::int64_t shortest_product = 16;
 constexpr std::int64_t few_channels = 4;
+constexpr std::size_t fewest_taps = 3;
 constexpr int max_depth = 4;
 
 /// Two addresses, and the axes that are summed along them.
@@ -153,10 +155,14 @@ bool is_short(const Kernel& kernel, const std::vector<const DeviceLoop*>& loops)
 }
 
 /// Whether the loops look at the sum before it is finished, as a recurrence does.
-bool is_read_on_the_way(const Sum& sum, ir::Node loop) {
+bool is_read_on_the_way(const Kernel& kernel, const Sum& sum, ir::Node loop) {
     const ir::Node target = sum.node.target();
     return target.is(ir::Kind::Name) && std::ranges::any_of(loop.body().subtree(), [&](ir::Node node) {
-               return node.is(ir::Kind::Name) && node.name() == target.name() && !sum.node.contains(node);
+               const auto adds_to_it = [&](const Sum& one) {
+                   return one.node.contains(node) && ir::same_code(one.node.target(), target);
+               };
+               return node.is(ir::Kind::Name) && node.name() == target.name() &&
+                      std::ranges::none_of(kernel.sums, adds_to_it);
            });
 }
 
@@ -174,6 +180,32 @@ bool is_half_tiled(const Kernel& kernel, const Sum& sum, const Access& tile, con
            Pair(kernel, direct, direct, sum.loops & ~inner.bit, false).runs_along_one_axis() ==
                (sum.loops != inner.bit) &&
            (kernel.indices.loops(tile.offset) & sum.loops) == inner.bit;
+}
+
+/// Whether a loop over channels has its taps written out: several loads of each operand go into one sum, and they do
+/// not lie along the loop's own axis, as those of an unrolled product do.
+bool has_written_taps(const Kernel& kernel, const Sum& sum) {
+    const std::vector<const DeviceLoop*> loops = loops_in(kernel, sum.loops);
+    const auto is_another_sum = [&](const Sum& other) {
+        return other.loops == sum.loops && !ir::same_code(other.node.target(), sum.node.target());
+    };
+    if (loops.size() != 1 || std::ranges::any_of(kernel.sums, is_another_sum)) return false;
+    const Atom pass = atoms_of(loops[0]->pass).front();
+    std::array<Polynomial, 2> spans;
+    std::array<Polynomial, 2> strides;
+    for (std::size_t side = 0; side < 2; ++side) {
+        const Access& own = kernel.accesses[side == 0 ? sum.product.left : sum.product.right];
+        std::vector<Polynomial> offsets;
+        for (const Access& other : kernel.accesses) {
+            if (other.array == own.array && other.loops == own.loops &&
+                !kernel.indices.varies(other.offset - own.offset) && std::ranges::count(offsets, other.offset) == 0)
+                offsets.push_back(other.offset);
+        }
+        if (offsets.size() < fewest_taps) return false;
+        spans.at(side) = offsets.back() - offsets.front();
+        strides.at(side) = own.offset.stride(pass).value_or(0);
+    }
+    return spans[0] * strides[1] != spans[1] * strides[0];
 }
 
 bool convolves(const Kernel& kernel, const Access& image, const Access& filter, std::uint64_t loops, bool is_reduced) {
@@ -203,7 +235,9 @@ std::vector<const DeviceLoop*> loops_in(const Kernel& kernel, std::uint64_t bits
 
 bool is_matrix_product(const Kernel& kernel, const Sum& sum) {
     const std::vector<const DeviceLoop*> loops = loops_in(kernel, sum.loops);
-    if (loops.empty() || is_short(kernel, loops) || is_read_on_the_way(sum, loops.front()->node)) return false;
+    if (loops.empty() || is_short(kernel, loops) || has_written_taps(kernel, sum) ||
+        is_read_on_the_way(kernel, sum, loops.front()->node))
+        return false;
     // Threads that share a sum, or that each keep several, are already a step beyond.
     const DeviceLoop& inner = *loops.back();
     const bool is_whole = inner.start && inner.step && (inner.step->constant() || kernel.is_triton) &&
@@ -233,6 +267,16 @@ std::vector<const DeviceLoop*> convolution_loops(const Kernel& kernel, const Sum
     };
     if (positions(image) < positions(filter)) std::swap(image, filter);
     std::uint64_t loops = sum.loops;
+    if (has_written_taps(kernel, sum)) {
+        const Pair pair(kernel, *image, *filter, loops, false);
+        const Sources position{Source::Thread, Source::Block};
+        const bool is_dense = !pair.is_indexed_by_data() && pair.has_own_axis(position, true) &&
+                              Pair(kernel, *filter, *image, loops, false).has_own_axis(position, true);
+        const std::vector<const DeviceLoop*> channels = loops_in(kernel, loops);
+        const bool is_few =
+            pair.takes_one_plane() || kernel.passes(*channels[0]).value_or(few_channels + 1) <= few_channels;
+        return is_dense && !is_few ? channels : std::vector<const DeviceLoop*>();
+    }
     // A transposed convolution may add each input to the outputs that it reaches.
     if (sum.target && kernel.accesses[*sum.target].is_atomic) {
         if (kernel.indices.loops(image->offset) > kernel.indices.loops(filter->offset)) std::swap(image, filter);

@@ -43,13 +43,17 @@ class Finder {
 public:
     Finder(const Kernel& kernel, Launched& launched) : kernel_(kernel), launched_(launched) {}
 
-    std::optional<Tail> tail_of(const Access& access, Atom lane) {
+    /// `address` is the access's offset, or an index that it is divided down from.
+    std::optional<Tail> tail_of(const Access& access, const Polynomial& address, Atom lane) {
+        address_ = address;
         const Indices& indices = kernel_.indices;
         Tail tail{.access = &access, .lane = lane, .index = Polynomial::of(lane)};
         bool is_masked = false;
         std::uint64_t moving = 0;
         for (const Test& test : access.mask) {
             const Indices::Unknown tested = indices.derived({test.left, test.right});
+            // A mask with axes of its own is not understood.
+            if ((tested.lanes & ~indices.lanes(access.offset)) != 0) return std::nullopt;
             if ((tested.lanes & indices[lane].lanes) == 0) continue;
             is_masked = true;
             moving |= tested.loops;
@@ -57,7 +61,7 @@ public:
         }
         if (is_masked && tail.stale == nullptr) return std::nullopt;
         const Polynomial& length = indices[lane].right;
-        const Polynomial block = access.offset.stride(lane).value_or(0) * length;
+        const Polynomial block = address.stride(lane).value_or(0) * length;
         if (block == Polynomial(0)) return std::nullopt;
         const bool is_open = is_masked ? by_loop(tail, block) && (moving & tail.loop->bit) == 0 &&
                                              launched_.given(tail.stale->right) == tail.size
@@ -75,7 +79,7 @@ private:
     bool by_loop(Tail& tail, const Polynomial& block) {
         const Polynomial length = kernel_.indices[tail.lane].right;
         for (const DeviceLoop* const loop : loops_in(kernel_, tail.access->loops)) {
-            const Polynomial moves = tail.access->offset.stride(atoms_of(loop->pass).front()).value_or(0);
+            const Polynomial moves = address_.stride(atoms_of(loop->pass).front()).value_or(0);
             if (!loop->stop || !loop->step || loop->start != Polynomial(0) || !is_same(moves, block)) continue;
             const Polynomial stop = launched_.given(*loop->stop);
             const Indices::Unknown* const blocks = launched_.indices().only(stop, Form::RoundedUp);
@@ -96,9 +100,9 @@ private:
 
     bool by_grid(Tail& tail, const Polynomial& block) {
         const Polynomial length = kernel_.indices[tail.lane].right;
-        for (const Atom program : atoms_of(tail.access->offset)) {
+        for (const Atom program : atoms_of(address_)) {
             if (kernel_.indices[program].sources != Sources(Source::Block) ||
-                !is_same(tail.access->offset.stride(program).value_or(0), block))
+                !is_same(address_.stride(program).value_or(0), block))
                 continue;
             std::vector<Polynomial> sizes = rounded_sizes(program, length);
             if (sizes.empty() || std::ranges::any_of(sizes, [&](const Polynomial& size) { return fits(size, length); }))
@@ -172,6 +176,7 @@ private:
 
     const Kernel& kernel_;
     Launched& launched_;
+    Polynomial address_;
 };
 
 }  // namespace
@@ -180,9 +185,18 @@ std::vector<Tail> open_tails(const Kernel& kernel, Launched& launched) {
     std::vector<Tail> tails;
     Finder finder(kernel, launched);
     for (const Access& access : kernel.accesses) {
-        for (const Atom atom : access.is_bounded ? std::vector<Atom>() : atoms_of(access.offset)) {
-            if (kernel.indices[atom].form != Form::Lane) continue;
-            if (std::optional<Tail> tail = finder.tail_of(access, atom)) tails.push_back(std::move(*tail));
+        std::vector<Polynomial> addresses(access.is_bounded ? 0 : 1, access.offset);
+        for (std::size_t at = 0; at < addresses.size(); ++at) {
+            const Polynomial address = addresses[at];
+            for (const Atom atom : atoms_of(address)) {
+                const Indices::Unknown& unknown = kernel.indices[atom];
+                // The outermost part of a flat index grows beyond the data too, unlike a remainder.
+                const bool is_outermost =
+                    unknown.form == Form::Quotient && kernel.indices.lanes(access.offset) == 1 && at == 0;
+                if (is_outermost && unknown.lanes != 0 && addresses.size() == 1) addresses.push_back(unknown.left);
+                if (unknown.form != Form::Lane || (at > 0 && access.offset.mentions(atom))) continue;
+                if (std::optional<Tail> tail = finder.tail_of(access, address, atom)) tails.push_back(std::move(*tail));
+            }
         }
     }
     return tails;

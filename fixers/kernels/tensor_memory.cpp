@@ -54,7 +54,7 @@ std::optional<Uses> uses_of(const Facts& facts, Node definition, const std::vect
     }
     // The body of a dispatch macro is a block that nothing can be put in front of.
     while (uses.first.is(Kind::Block)) {
-        if (!uses.first.contains(uses.to_copy.back())) return std::nullopt;
+        if (!uses.first.contains(uses.to_copy.back()) || !uses.first.contains(launch)) return std::nullopt;
         uses.first = flow::statement_in(uses.first, uses.to_copy.front());
         uses.has_others = true;
     }

@@ -117,6 +117,9 @@ void reads_copies(Rewrite& rewrite, const std::vector<Handover>& copied, const s
     const facts::Kernel& kernel = *copied.front().delivery.kernel;
     for (const Handover& one : copied) {
         rewrite.refuse_if(!is_only_read(one.delivery) || facts.value(one.tensor).has(facts::Trait::Nullable));
+        const facts::Layout layout = facts::layout_of({&facts, one.tensor});
+        rewrite.assume_unless(!layout.slice.node && !layout.transpose.node,
+                              "the kernel is written for the view's shape, and not for the memory behind it");
         // Tensors that a kernel goes through in step may all be in one other order, and then it is right as it is.
         for (const Access* const own : kernel.accesses_through(one.delivery.parameter)) {
             for (const Access& other : kernel.accesses) {

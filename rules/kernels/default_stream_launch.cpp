@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analyzer/flow/operations.h"
+#include "analyzer/kernels/host/bindings.h"
 #include "analyzer/kernels/host/deliveries.h"
 #include "fixers/kernels/current_stream.h"
 #include "rules/check.h"
@@ -23,6 +24,21 @@ bool is_between_waits(const Facts& facts, const std::vector<Node>& launches) {
     return waits(true) && waits(false);
 }
 
+/// A function's own unit, and those from which calls lead to it, in either language.
+std::vector<const Facts*> units_that_call(const Facts& facts, Node function) {
+    constexpr std::size_t most = 16;
+    std::vector<facts::Site> functions{{&facts, function}};
+    std::vector<const Facts*> units;
+    for (std::size_t at = 0; at < std::min(functions.size(), most); ++at) {
+        const facts::Site callee = functions[at];
+        if (std::ranges::count(units, callee.facts) == 0) units.push_back(callee.facts);
+        if (callee.facts->is_python()) continue;
+        for (const facts::Site& call : facts::calls_of(*callee.facts, callee.node))
+            functions.push_back({call.facts, host_function(call.node)});
+    }
+    return units;
+}
+
 void check_function(const Facts& facts, const std::vector<Node>& launches, Report& report) {
     const auto first = std::ranges::find_if(launches, [&](Node launch) {
         return std::ranges::any_of(launch.arguments(),
@@ -31,8 +47,10 @@ void check_function(const Facts& facts, const std::vector<Node>& launches, Repor
     if (first == launches.end()) return;
     if (is_between_waits(facts, launches))
         return report.skip(*first, "the whole device is idle before it and after it");
-    const bool has_graphs = flow::uses_cuda_graphs(facts);
-    const bool has_streams = facts.program().effects.has(Effect::Streams);
+    const std::vector<const Facts*> users = units_that_call(facts, host_function(*first));
+    const bool has_graphs = std::ranges::any_of(users, [](const Facts* unit) { return flow::uses_cuda_graphs(*unit); });
+    const bool has_streams =
+        std::ranges::any_of(users, [](const Facts* unit) { return unit->program().effects.has(Effect::Streams); });
     report
         .add(*first,
              fmt::format("{} is launched on the default stream with a tensor's memory, so {}", quote(first->callee()),

@@ -153,7 +153,14 @@ void check_values(const Kernel& kernel, Node node, Report& report) {
     if (node.is(Kind::Binary, Op::Power) && (is_loaded(node.left()) || is_loaded(node.right())))
         add(facts, report, node, fmt::format("{} does not compile: Triton's values have no `**`", quote(node)),
             "Multiply, or call `libdevice.pow`");
-    if (facts::triton_op_of(facts, node) != TritonOp::Arange || facts::run_time_part(facts, node)) return;
+    const TritonOp op = facts::triton_op_of(facts, node);
+    const Node axis = (op == TritonOp::Max || op == TritonOp::Min) && !facts::is_called_on_value(facts, node)
+                          ? node.positional(1)
+                          : Node();
+    if (axis.is(Kind::Literal, Op::Float) || (axis && is_loaded(axis)))
+        add(facts, report, node, fmt::format("{} does not compile: it is a reduction, and takes an axis", quote(node)),
+            "Call `tl.maximum` or `tl.minimum` to compare element by element");
+    if (op != TritonOp::Arange || facts::run_time_part(facts, node)) return;
     const auto start = kernel.number_at(node.argument(0, "start"));
     const auto end = kernel.number_at(node.argument(1, "end"));
     if (const auto length = start && end ? odd_length(kernel, *end - *start) : std::nullopt)
@@ -175,6 +182,13 @@ void check_launch(const Facts& facts, const KernelLaunch& launch, Report& report
     const Kernel* const kernel = facts::analyze_launched(launch);
     if (kernel == nullptr) return;
     const facts::Extent& grid = launch.grid;
+    for (const Node axis : grid.axes) {
+        for (const Node call : facts.resolve(axis).subtree()) {
+            if (call.is(Kind::Call) && facts.api_name(call) == "triton.language.cdiv")
+                report.add(call, fmt::format("{} can only be called inside a kernel", quote(call.callee())),
+                           "Call `triton.cdiv`");
+        }
+    }
     const auto has_fourth_axis = [&](Node node) { return is_fourth_axis(*kernel->facts, node); };
     if (!grid.list && is_integer(facts, grid.axes[0])) {
         const Node computed = facts::returned_by(facts, facts::definition_of(facts, grid.written));

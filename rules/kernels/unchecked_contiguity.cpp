@@ -27,6 +27,7 @@ std::optional<Doubt> doubt_about(const Facts& facts, const Handover& handover) {
     const Indexing indexing = facts::indexing_of(handover.delivery);
     if (indexing < Indexing::Flat) return std::nullopt;
     if (layout.slice.node) return Doubt{layout.slice, true};
+    if (layout.is_viewed) return std::nullopt;
     // Element by element, the order of the axes does not matter if the output has the same.
     if (layout.transpose.node && indexing == Indexing::RowMajor) return Doubt{layout.transpose, true};
     return layout.outsider.node ? std::optional(Doubt{layout.outsider}) : std::nullopt;

@@ -150,6 +150,16 @@ const std::vector<Site>& calls_of(const Facts& facts, Node function) {
     return calls;
 }
 
+bool is_left_unbound(const Facts& facts, Node function) {
+    const std::vector<Binding>& all = facts.memo<Bindings>().all;
+    const auto is_nearby = [&](const Binding& binding) {
+        const Index& index = facts.linked().index;
+        return index.unit(binding.function).program == index.units[facts.locate({}).unit.index].program;
+    };
+    return std::ranges::any_of(all, is_nearby) &&
+           std::ranges::find(all, facts.function(function.body()), &Binding::function) == all.end();
+}
+
 Site passed_for(const Site& call, const Site& parameter) {
     const flow::Sites given = flow::argument_for(call, parameter);
     return given && given->size() == 1 && !parameter.node.has({ir::Flag::Variadic, ir::Flag::Keywords}) ? given->front()

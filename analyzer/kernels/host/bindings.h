@@ -13,6 +13,9 @@ Definition called_function(const Facts& facts, ir::Node call);
 /// The first few calls of a function, in either language. Those of tests count only for a test's own functions.
 const std::vector<Site>& calls_of(const Facts& facts, ir::Node function);
 
+/// Whether the project binds functions for Python, but not this one.
+bool is_left_unbound(const Facts& facts, ir::Node function);
+
 /// What a call passes for a parameter, or else its default. Absent if that cannot be told.
 Site passed_for(const Site& call, const Site& parameter);
 

@@ -24,7 +24,7 @@ constexpr int max_depth = 6;
 class Follower {
 public:
     std::vector<Delivery> run(const Site& start) {
-        visit(*start.facts, start.node, {});
+        visit(*start.facts, start.node, {layout_op_of(start.node) == LayoutOp::Pointer});
         return std::move(found_);
     }
 
@@ -50,6 +50,14 @@ private:
             return visit(facts, parent, {true, false});
         if (parent.is(Kind::Assign, Op::None) && parent.value() == value && parent.target().is(Kind::Name))
             return visit_reads(facts, parent.target(), state);
+        if (parent.is(Kind::Jump, Op::Return) && !state.is_pointer && calls_.empty()) {
+            note(facts, value);
+            for (const Site& call : parent.function_or_root().name() == "forward"
+                                        ? std::vector<Site>()
+                                        : calls_of(facts, parent.function_or_root()))
+                visit(*call.facts, call.node, state);
+            return;
+        }
         const Node user = flow::consumer_of(value);
         const LayoutOp op = tensor_of(facts, user) == value ? layout_op_of(user) : LayoutOp::None;
         const bool looks = op == LayoutOp::Metadata || op == LayoutOp::Like || user.callee().name() == "len" ||

@@ -42,7 +42,7 @@ public:
     Polynomial size(const Site& tensor, std::int64_t axis);
     /// Whether a number is that of all its elements.
     bool counts_elements(const Polynomial& count, const Site& tensor);
-    /// With each stride that of a contiguous tensor, where the rank is known.
+    /// With each stride that of a contiguous tensor, where the rank is known, and each named sum written out.
     Polynomial densely(const Polynomial& value) const;
 
 private:

@@ -7,10 +7,11 @@
 #include <utility>
 
 #include "analyzer/flow/calls.h"
-#include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/kernels/host/bindings.h"
 #include "analyzer/kernels/host/deliveries.h"
+#include "analyzer/kernels/triton.h"
+#include "analyzer/link/linked.h"
 
 namespace gpucheck::facts {
 namespace {
@@ -64,7 +65,14 @@ Order then(const Order& outer, const Order& inner) {
     return both;
 }
 
+bool keeps_axes_apart(Node view) {
+    const Node shape = view.positional(0);
+    return flow::is_method(view, "view") &&
+           (view.arguments().size() > 1 || (shape.is(Kind::Collection) && shape.children().size() > 1));
+}
+
 bool is_about_layout(Node node) {
+    if (keeps_axes_apart(node.parent())) return false;
     const LayoutOp op = library::layout_op(node.is(Kind::Member) ? node.name().str() : "");
     return op == LayoutOp::Compacts || op == LayoutOp::Checks || op == LayoutOp::Accessor;
 }
@@ -103,6 +111,8 @@ bool is_checked_in(const Facts& facts, Node function, ir::Symbol name, int depth
             value = flow::consumer_of(value);
         const Node user = flow::consumer_of(value);
         if (value.parent().is(Kind::Member)) return is_about_layout(value.parent()) || shows_one_axis(user);
+        if (user.is(Kind::Assign, Op::None) && user.value() == value && user.target().is(Kind::Name))
+            return depth < max_helpers && is_checked_in(facts, function, user.target().name(), depth + 1);
         // `for t in (a, b): assert t.is_contiguous()`
         if (user.is(Kind::Collection)) return std::ranges::any_of(user.statement().subtree(), is_about_layout);
         return user.is(Kind::Call) && !facts.does(user, Effect::Kernel) && is_checking_call(facts, user, value, depth);
@@ -122,13 +132,20 @@ bool may_compact(const Facts& facts, Node decorator, int depth) {
     });
 }
 
-/// Whether a function that nothing is seen to call has the name of one that is called, as each backend's has where a
-/// registry picks among them. Its callers are then the project's own.
-bool stands_in_for_another(const Facts& facts, Node function) {
-    const auto is_called = [](const Definition& other) { return !calls_of(*other.facts, other.function).empty(); };
-    return facts.is_python() && !facts.is_hot(function.body()) &&
-           std::ranges::any_of(flow::functions_named(facts, function.name().str()).value_or(std::vector<Definition>()),
-                               is_called);
+/// Whether a function that nothing is seen to call is still called by the project. In C++, Python is only given others,
+/// and the call is behind a macro or an `#if`. In Python, it has the name of one that is called, as each backend's has
+/// where a registry picks among them.
+bool has_hidden_callers(const Facts& facts, Node function) {
+    if (!facts.is_python()) return is_left_unbound(facts, function);
+    if (facts.is_hot(function.body())) return false;
+    const Linked& linked = facts.linked();
+    const std::uint32_t program = linked.index.units[facts.locate({}).unit.index].program;
+    for (FunctionRef other(0); other.index < linked.index.function_count(); ++other.index) {
+        if (linked.index[other].name == function.name() && linked.index.unit(other).program == program &&
+            !linked.functions[other.index].callers.empty() && other != facts.function(function.body()))
+            return true;
+    }
+    return false;
 }
 
 bool is_weight(const Facts& facts, Node attribute) {
@@ -176,6 +193,8 @@ private:
             visit(facts, node.otherwise(), state);
         } else if (node.is(Kind::Unary, Op::Dereference)) {
             visit(facts, node.value(), state);
+        } else if (node.is(Kind::Index) && !facts.value(node.object()).is_tensor() && is_weight(facts, node)) {
+            end_at(facts, node, state);
         } else if (node.is(Kind::Index)) {
             const auto [is_view, has_gaps] = kind_of_subscript(facts, node);
             if (has_gaps) found_.slice = {&facts, node};
@@ -190,6 +209,10 @@ private:
         const LayoutOp op = is_data                       ? LayoutOp::Keeps
                             : facts.targets(node).empty() ? layout_op_of(node)
                                                           : LayoutOp::None;
+        if (keeps_axes_apart(node)) {
+            found_.is_viewed = true;
+            return visit(facts, tensor_of(facts, node), {in_order()});
+        }
         if (op == LayoutOp::Compacts || op == LayoutOp::Checks) found_.is_checked = true;
         if (op == LayoutOp::Transposes) {
             const std::optional<Order> order = order_of(facts, node);
@@ -202,14 +225,16 @@ private:
             const Node axis = node.argument(first + (is_second ? 1 : 0), "dim");
             if (axis.integer().value_or(0) != 0 && op == LayoutOp::Slices) found_.slice = {&facts, node};
         } else if (op != LayoutOp::Keeps) {
-            return end_at(facts, node, state);
+            const Definition helper = flow::calls_module(facts, node) ? Definition() : facts.callee(node);
+            const Node result = helper ? returned_by(*helper.facts, helper.function) : Node();
+            return result ? visit(*helper.facts, result, state) : end_at(facts, node, state);
         }
         visit(facts, tensor_of(facts, node), state);
     }
 
     void end_at(const Facts& facts, Node node, const State& state) {
         if (state.order == in_order()) return;
-        if (!node.is(Kind::Member) || !is_weight(facts, node)) {
+        if (!node.object() || !is_weight(facts, node)) {
             // The order in which an attribute or an unknown result is stored cannot be seen.
             if (node.is(Kind::Binary) || facts.api(node) != nullptr || flow::calls_module(facts, node))
                 found_.transpose = state.transpose;
@@ -222,6 +247,7 @@ private:
 
     /// `self.weight = nn.Parameter(w.t())` keeps the strides of the view.
     static bool is_stored_transposed(const Facts& facts, Node attribute) {
+        if (attribute.is(Kind::Index)) return false;
         return std::ranges::any_of(facts.named(attribute.name()), [&](Node mention) {
             Node stored =
                 facts.is(mention.parent(), Tag::Registers) ? mention.parent().positional(1) : flow::given_to(mention);
@@ -235,6 +261,8 @@ private:
         if (facts.value(name).rank == 1 || is_checked_in(facts, name.function_or_root(), name.name(), 0))
             found_.is_checked = true;
         for (const Node definition : facts.definitions(name)) {
+            const auto is_viewed = [](Node use) { return keeps_axes_apart(flow::consumer_of(use)); };
+            if (std::ranges::any_of(facts.uses(definition), is_viewed)) found_.is_viewed = true;
             if (std::ranges::find(seen_, definition) != seen_.end()) continue;
             seen_.push_back(definition);
             const Node binder = flow::binder_of(definition);
@@ -263,7 +291,7 @@ private:
             const Site given = passed_for(call, {&facts, parameter});
             if (given.node) visit(*given.facts, given.node, state);
         }
-        if (!has_caller && !is_entry && stands_in_for_another(facts, function)) return;
+        if (!has_caller && !is_entry && has_hidden_callers(facts, function)) return;
         if (!has_caller && !found_.outsider.node) found_.outsider = {&facts, parameter};
     }
 

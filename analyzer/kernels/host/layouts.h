@@ -10,6 +10,8 @@ namespace gpucheck::facts {
 struct Layout {
     /// On some path it is made contiguous, its strides are looked at, or it is shown to have one axis.
     bool is_checked = false;
+    bool is_viewed = false;  ///< With several axes, which mostly raises for a transpose but not for a slice.
+
     Site outsider;   ///< A parameter through which it comes from code that is not in sight.
     Site slice;      ///< A view that leaves gaps, or repeats elements.
     Site transpose;  ///< A view whose axes are out of order.

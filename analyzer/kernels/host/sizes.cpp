@@ -16,6 +16,7 @@ using ir::Op;
 using library::LayoutOp;
 
 constexpr int max_steps = 16;
+constexpr std::size_t max_terms = 6;
 constexpr std::int64_t max_rank = 6;
 
 ir::Symbol member_name(Node node) { return (node.is(Kind::Call) ? node.callee() : node).name(); }
@@ -138,13 +139,16 @@ Polynomial Launched::stride(const Site& tensor, std::int64_t axis) {
 Polynomial Launched::densely(const Polynomial& value) const {
     return value.substitute([&](Polynomial::Atom atom) {
         const Indices::Unknown& unknown = indices_[atom];
-        return unknown.form == Form::Stride && unknown.left != Polynomial(0) ? unknown.left : Polynomial::of(atom);
+        const bool stands_for_more =
+            (unknown.form == Form::Stride || unknown.form == Form::Plain) && unknown.left != Polynomial(0);
+        return stands_for_more && unknown.left.terms().size() <= max_terms ? densely(unknown.left)
+                                                                           : Polynomial::of(atom);
     });
 }
 
 bool Launched::counts_elements(const Polynomial& count, const Site& tensor) {
     const Polynomial all = elements(tensor);
-    if (count == all) return true;
+    if (densely(count) == densely(all)) return true;
     // `rows = x.numel() // columns`
     for (const Polynomial::Atom atom : atoms_of(count)) {
         const Indices::Unknown& rows = indices_[atom];

@@ -29,6 +29,7 @@ def values(x, n):
         if k > 3:
             break  # expect: error
     tl.store(x, v[3])  # expect: error
+    tl.store(x + i, tl.max(v, 0.0))  # expect: error
     tl.store(x + 1, x[2])  # expect: error
 
 
@@ -51,3 +52,4 @@ def run(x, n):
     fine[(1, 2, 3, 4)](x)  # expect: error
     fine[(1,), (64,)](x)  # expect: error
     fine[(1,)](x.data_ptr())  # expect: error
+    fine[(tl.cdiv(n, 64),)](x)  # expect: error

@@ -15,6 +15,8 @@ def kernel(x, table, shape, n, ACT: tl.constexpr, BLOCK: tl.constexpr):
     v = tl.load(x + i[:, None] * shape[1] + tl.arange(0, HALF)[None, :])
     if tl.sum(v) > 0:  # twin: tl.sum(v) => tl.sum(v, axis=0)
         v = tl.extra.libdevice.tanh(v)  # twin: .extra.libdevice =>
+    pair = (v, v)  # twin: (v, v) => v + v
+    v = pair[0]
     if ACT == "tanh":
         v = tl.tanh(v)
     if hasattr(tl, "sinh"):  # twin: hasattr(tl, "sinh") => n > 0

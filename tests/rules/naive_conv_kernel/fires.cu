@@ -36,3 +36,13 @@ __global__ void one_loop(const float* x, const float* w, float* y, int C, int L,
     for (int j = 0; j < C * K; ++j) sum += x[j / K * L + at + j % K] * w[f * C * K + j];  // expect: warning
     y[f * L + at] = sum;
 }
+
+__global__ void written_taps(const float* x, const float* w, float* y, int C, int L) {
+    int at = blockIdx.x * blockDim.x + threadIdx.x, f = blockIdx.y;
+    float sum = 0;
+    for (int c = 0; c < C; ++c) {  // expect: warning
+        const float *in = x + c * L + at, *taps = w + (f * C + c) * 3;
+        sum += in[0] * taps[0] + in[1] * taps[1] + in[2] * taps[2];
+    }
+    y[f * L + at] = sum;
+}

@@ -27,3 +27,14 @@ __global__ void matrix_times_vector(const float* a, const float* x, float* y, in
     for (int k = 0; k < n; ++k) sum += shared[k] * a[k * n + row];
     y[row] = sum;
 }
+
+__global__ void unrolled_and_centred(const float* a, const float* b, const float* mean, float* c, int n) {
+    int row = blockIdx.y, col = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < n; k += 3) {  // expect: warning
+        sum += (a[row * n + k] - mean[row]) * b[k * n + col];
+        sum += (a[row * n + k + 1] - mean[row]) * b[(k + 1) * n + col];
+        sum += (a[row * n + k + 2] - mean[row]) * b[(k + 2) * n + col];
+    }
+    c[row * n + col] = sum;
+}

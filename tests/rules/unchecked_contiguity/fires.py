@@ -44,3 +44,8 @@ def column_sums(a, b):
     out = turned.new_empty(turned.shape[0])
     row_sums[(turned.shape[0],)](turned, out, turned.shape[1], BLOCK=1024)  # expect: warning
     return out
+
+
+def viewed_slice(a, b):
+    part = (a @ b)[:, :64].view(-1, 8, 8)
+    row_sums[(part.shape[0],)](part, part.new_empty(part.shape[0]), 64, BLOCK=64)  # expect: warning

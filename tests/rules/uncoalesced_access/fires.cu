@@ -40,3 +40,10 @@ __global__ void clamped(const float* in, float* out, int h, int w) {
 __global__ void accessor(torch::PackedTensorAccessor32<float, 2, torch::RestrictPtrTraits> a) {
     a[threadIdx.x][blockIdx.x] = 0;  // expect: warning
 }
+
+__global__ void plane_for_each_thread(const float* in, float* out, int channels, int area) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, image = i / channels, channel = i % channels;
+    float sum = 0;
+    for (int k = 0; k < area; ++k) sum += in[(image * channels + channel) * area + k];  // expect: warning
+    out[i] = sum;
+}

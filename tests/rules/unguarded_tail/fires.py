@@ -65,3 +65,13 @@ def run(x, out):
     largest[(1,)](x, out, n, BLOCK=1024)
     variance[(1,)](x, out, n, BLOCK=1024)
     pool[(1,)](x, out, n, 3, BLOCK=1024)
+
+
+@triton.jit
+def taken_apart(x, out, n, width, stride):
+    i = tl.program_id(0) * 256 + tl.arange(0, 256)
+    tl.store(out + i, tl.load(x + i // width * stride + i % width), mask=i < n)  # expect: warning
+
+
+def run_taken_apart(x, out):
+    taken_apart[(triton.cdiv(x.numel(), 256),)](x, out, x.numel(), x.shape[1], x.stride(0))

@@ -42,3 +42,12 @@ void run(float* x, int n) {
     assert(n % 256 == 0);  // twin: n % 256 == 0 => n > 0
     whole_blocks<<<(n + 255) / 256, 256>>>(x, n);
 }
+
+__global__ void written_back(float* x) {
+    __shared__ float part[256];
+    part[threadIdx.x] = x[threadIdx.x];
+    __syncthreads();
+    float first = part[0];
+    part[0] = first;  // twin: = first => = first + 1
+    x[threadIdx.x] = first;
+}

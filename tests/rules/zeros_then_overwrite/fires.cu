@@ -50,3 +50,27 @@ torch::Tensor firsts(torch::Tensor x) {
     first<<<x.size(0), 64>>>(x.data_ptr<float>(), y.data_ptr<float>(), x.size(1));
     return y;
 }
+
+__global__ void spread(const float* x, float* y, int images, int channels, int length, int taps) {
+    int shorter = length - taps + 1, i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= images * shorter) return;
+    for (int c = 0; c < channels; ++c) y[(i / shorter * channels + c) * shorter + i % shorter] = x[i];
+}
+
+torch::Tensor spread_out(torch::Tensor x, int channels, int taps) {
+    int images = x.size(0), length = x.size(1), shorter = length - taps + 1;
+    auto y = torch::zeros({images, channels, shorter}, x.options());  // expect: note
+    spread<<<(images * shorter + 255) / 256, 256>>>(x.data_ptr<float>(), y.data_ptr<float>(), images, channels, length, taps);
+    return y;
+}
+
+__global__ void clear(float* y, int rows, int cols) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < rows * cols) y[i] = 1;
+}
+
+torch::Tensor cleared(torch::Tensor x) {
+    auto y = torch::zeros_like(x);  // expect: note
+    clear<<<(x.numel() + 255) / 256, 256>>>(y.data_ptr<float>(), x.size(0), x.size(1));
+    return y;
+}

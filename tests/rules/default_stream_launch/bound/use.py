@@ -1,0 +1,6 @@
+import torch
+
+
+def beside(x):
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.ops.shop.negate(x)
