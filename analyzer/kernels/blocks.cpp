@@ -176,6 +176,7 @@ Interpreter::Symbolic Interpreter::reduce(Node node, TritonOp op, const Operands
     const std::optional<std::int64_t> axis = operands.node(1, "axis").integer();
     const bool is_whole = !operands.node(1, "axis") || operands.node(1, "axis").is(Kind::Literal, Op::Null);
     if (node.keyword("return_indices")) return {unseen({})};
+    if (rank == 0) return input;
     if (!is_whole && (!axis || *axis >= rank || *axis < -rank)) return {unseen({})};
     const int place = static_cast<int>(axis.value_or(0) < 0 ? -*axis - 1 : rank - 1 - axis.value_or(0));
     Indices::Moves moves = shifted(place, node.keyword("keep_dims") ? 0 : -1);

@@ -47,7 +47,8 @@ bool is_dense(const Facts& facts, Node tensor, const std::vector<Handover>& copi
     const std::vector<Node> definitions = facts.definitions(tensor);
     const Node made = definitions.size() == 1 ? flow::given_to(definitions[0]) : tensor;
     if (facts.is(made, facts::Tag::Factory) || flow::is_method(made, "new_empty new_zeros")) return true;
-    if (facts::layout_op_of(made) == LayoutOp::Like) return is_dense(facts, made.positional(0), copied);
+    if (facts::layout_op_of(made) == LayoutOp::Like)
+        return (made == tensor || made.precedes(tensor)) && is_dense(facts, made.positional(0), copied);
     return facts::layout_of({&facts, tensor}).is_checked;
 }
 

@@ -190,7 +190,7 @@ void check_launch(const Facts& facts, const KernelLaunch& launch, Report& report
         }
     }
     const auto has_fourth_axis = [&](Node node) { return is_fourth_axis(*kernel->facts, node); };
-    if (!grid.list && is_integer(facts, grid.axes[0])) {
+    if (!grid.list && !grid.axes.empty() && is_integer(facts, grid.axes[0])) {
         const Node computed = facts::returned_by(facts, facts::definition_of(facts, grid.written));
         report
             .add(launch.site.node.callee(),

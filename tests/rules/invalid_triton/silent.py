@@ -22,7 +22,7 @@ def kernel(x, table, shape, n, ACT: tl.constexpr, BLOCK: tl.constexpr):
     if hasattr(tl, "sinh"):  # twin: hasattr(tl, "sinh") => n > 0
         v = tl.sinh(v)
     other = table.to(tl.pointer_type(tl.float32))  # twin: .to(tl.pointer_type(tl.float32)) =>
-    tl.store(other, tl.sum(tl.newer_function(v)) * 2**HALF + v.shape[0])
+    tl.store(other, tl.sum(tl.newer_function(v)) * tl.sum(n) * 2**HALF + v.shape[0])
 
 
 def run(x, n):
