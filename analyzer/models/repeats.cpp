@@ -136,8 +136,13 @@ Site search(const Facts& facts, Node call, const std::vector<Node>& arguments, u
 
 }  // namespace
 
-bool keeps_networks_the_same(const Facts& facts, const std::vector<Node>& code) {
-    return !flow::Execution(facts, code, flow::Mode::May).any(disturbs);
+Node disturbance_in(const Facts& facts, const std::vector<Node>& code) {
+    Node found;
+    flow::Execution(facts, code, flow::Mode::May).any([&](const Facts& home, Node node) {
+        if (disturbs(home, node)) found = node;
+        return static_cast<bool>(found);
+    });
+    return found;
 }
 
 Invariants::Invariants(const Facts& facts, Node loop)

@@ -8,8 +8,8 @@
 // Whether running a network again would give what it gave before. These are questions for findings.
 namespace gpucheck::models {
 
-/// Whether running some code draws nothing at random, and leaves each network and its modes as they were.
-bool keeps_networks_the_same(const Facts& facts, const std::vector<ir::Node>& code);
+/// What, in running some code, draws at random or may change a network or its modes. Absent if nothing does.
+ir::Node disturbance_in(const Facts& facts, const std::vector<ir::Node>& code);
 
 /// What stays the same from one iteration of a loop to the next, through the variables that its body assigns.
 class Invariants {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -262,6 +263,9 @@ bool check_call(const Facts& facts, Node call, Report& report) {
         draft.lower("convolutions already use TF32, and loading the data may take longer");
     } else if (!found.has_transformer && models::runs_with_training(facts, call)) {
         draft.lower("it may be a small part of the training run");
+    } else if (!found.has_transformer && !program_spells(facts, library::autocast_name) &&
+               facts.program().largest_layer == INT64_MAX) {
+        draft.lower("its size is not seen, and nothing else in the program uses half precision");
     }
     return true;
 }
@@ -293,7 +297,7 @@ void check_fp32_inference(const Facts& facts, Report& report) {
             (name.starts_with(library::diffusion_package) && facts.value(call).text == library::pipeline_type &&
              !name.ends_with(library::pipeline_sharing)))
             check_pipeline(facts, call, report);
-        if (!program.has_heavy_layer || program.cpu_only()) continue;
+        if (!program.tags.has({Tag::Layer, Tag::Pretrained}) || program.cpu_only()) continue;
         if (facts.is(call, Tag::Transformer) && facts.value(call).is(ValueKind::Module))
             check_loading(facts, call, report);
         if (!facts.is_hot(call) || !starts_inference(facts, call) || !models::is_inference(facts, call) ||
