@@ -47,6 +47,7 @@ bool disturbs(const Facts& facts, Node node) {
     if (stores || facts.does(node, Effect::Setup) || std::ranges::any_of(flow::changed_by(facts, node), is_weight))
         return !sets_up(facts, node);
     if (!node.is(Kind::Call) || !facts.does(node, Effect::Unknown) || facts.does(node, Effect::RunsModel)) return false;
+    if (facts.sometimes(node, facts::Context::Forward)) return false;
     // Unknown code that is given a network may change it.
     const auto is_network = [&](Node given) { return facts.value(facts::passed_value(given)).is(ValueKind::Module); };
     return is_network(node.callee().object()) || std::ranges::any_of(node.arguments(), is_network);

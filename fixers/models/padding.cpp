@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -41,6 +43,19 @@ Lines trimming_function(const std::string& name, const std::string& default_coll
     };
 }
 
+/// Adds a definition above a statement of the top level, with two blank lines over it.
+Change define_before(Node statement, Lines lines) {
+    const Change plain = insert_before(statement, lines);
+    if (!plain || plain->empty()) return std::nullopt;
+    const std::string_view above = statement.tree().source->text({0, plain->front().span.begin});
+    const std::size_t code = above.find_last_not_of(" \t\r\n");
+    constexpr std::ptrdiff_t wanted = 3;
+    for (auto ends = code == std::string_view::npos ? wanted : std::ranges::count(above.substr(code), '\n');
+         ends < wanted; ++ends)
+        lines.emplace(lines.begin());
+    return insert_before(statement, lines);
+}
+
 /// Whether the samples of a function's class, or of the function itself, are mappings that may hold a mask.
 bool gives_mappings(const Facts& facts, Node tokenizing) {
     const Node owner = tokenizing.enclosing(Kind::Function).enclosing(Kind::Class);
@@ -64,7 +79,7 @@ std::optional<findings::Fix> trim_batches(const Facts& facts, Node tokenizing, c
     rewrite.binds({.name = name, .is_local = false});
     rewrite.refuse_if(is_loader(first) && facts.settings().may_lack({1, 11}));
     const std::string stacks = is_loader(first) ? ".utils.data.default_collate" : ".default_data_collator";
-    rewrite.edit({package->import, insert_before(top, trimming_function(name, package->text + stacks))});
+    rewrite.edit({package->import, define_before(top, trimming_function(name, package->text + stacks))});
     for (const Node batcher : batchers) {
         const Node collator = models::collator_of(facts, batcher);
         std::string given = name;

@@ -278,7 +278,7 @@ bool starts_inference(const Facts& facts, Node call) {
     if (!models::leads_to_network(facts, call) || !facts.always(call, Context::NoGrad) ||
         facts.effects(call).has(Effect::Generate))
         return false;
-    const auto [home, helper] = facts.callee(call);
+    const auto [home, helper] = facts.definition(facts.targets(call)[0]);
     const auto serves_training = [&, there = home](Node inner) {
         return models::runs_network(*there, inner) && !models::is_inference(*there, inner);
     };

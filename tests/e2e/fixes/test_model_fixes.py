@@ -196,6 +196,11 @@ def test_padding_that_counts_for_the_loss_stays(check):
     assert check("GPU514", body)["batch"]["input_ids"].shape == (4, 256)
 
 
+def test_a_librarys_collator_is_kept(check):
+    body = TUNING.replace("Chats(), 4)", "Chats(), 4, collate_fn=transformers.DataCollatorWithPadding(tokenizer))")
+    assert check("GPU514", body)["batch"]["input_ids"].shape == (4, 32)
+
+
 def test_a_batch_with_other_sequences_stays_whole(check):
     body = TUNING.replace('"labels": labels}', '"labels": labels, "position_ids": torch.arange(256)}')
     assert check("GPU514", body)["batch"]["input_ids"].shape == (4, 256)
