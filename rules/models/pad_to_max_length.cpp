@@ -25,7 +25,7 @@ bool needs_one_length(const Facts& facts) {
 
 /// The part of a step that goes on padding. The longest of a batch of texts typically has about a hundred tokens.
 double share_of_padding(const Facts& facts, Node call, bool is_batched) {
-    constexpr double typical_longest = 120;
+    constexpr double typical_longest = 128;
     constexpr std::int64_t usual_limit = 512;
     constexpr double most = 0.6;
     // One short text is bound by its launches, whatever its length.
