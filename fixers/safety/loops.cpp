@@ -1,6 +1,8 @@
 #include "fixers/safety/loops.h"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "analyzer/flow/invariance.h"
 #include "analyzer/flow/operations.h"
@@ -32,6 +34,22 @@ bool leaves_tensors_alone(const flow::Execution& run, std::string_view name) {
            !run.any(may_change);
 }
 
+/// What `change_by_body` gave for each loop, mention and spelling. Every attempt at a rewrite asks again.
+struct KnownChanges {
+    std::map<std::tuple<ir::NodeId, ir::NodeId, std::string>, flow::Change> answers;
+};
+
+flow::Change change_by_body(const Facts& facts, const std::string& text, Node source, Node loop) {
+    const flow::Execution run(facts, {loop.body()});
+    if (run.does({Effect::Step, Effect::Backward})) return flow::Change::Seen;
+    // `source` may be a mention that reads only the length.
+    const flow::Change change = source ? std::max(flow::change_of(run, facts, source), flow::writes(run, facts, source))
+                                       : flow::Change::Unproven;
+    const bool is_left_alone = change == flow::Change::Unproven && !facts.value(source).is_container() &&
+                               leaves_tensors_alone(run, std::string_view(text).substr(text.rfind('.') + 1));
+    return is_left_alone ? flow::Change::None : change;
+}
+
 }  // namespace
 
 void runs_for_all_iterations(Rewrite& rewrite, const std::vector<Node>& operands, Node count, Node loop) {
@@ -46,15 +64,9 @@ void runs_for_all_iterations(Rewrite& rewrite, const std::vector<Node>& operands
 
 void reads_before_loop(Rewrite& rewrite, const std::string& text, Node source, Node loop) {
     const Facts& facts = rewrite.facts();
-    const flow::Execution run(facts, {loop.body()});
-    // `source` may be a mention that reads only the length.
-    flow::Change change = source ? std::max(flow::change_of(run, facts, source), flow::writes(run, facts, source))
-                                 : flow::Change::Unproven;
-    if (change == flow::Change::Unproven && !facts.value(source).is_container() &&
-        leaves_tensors_alone(run, std::string_view(text).substr(text.rfind('.') + 1)))
-        change = flow::Change::None;
-    rewrite.refuse_if(run.does({Effect::Step, Effect::Backward}))
-        .need(change, "the loop does not change `" + text + "`");
+    const auto [known, is_new] = facts.memo<KnownChanges>().answers.try_emplace({loop.id(), source.id(), text});
+    if (is_new) known->second = change_by_body(facts, text, source, loop);
+    rewrite.need(known->second, "the loop does not change `" + text + "`");
 }
 
 }  // namespace gpucheck::fixers
