@@ -241,7 +241,7 @@ bool needs_data(const Facts& facts, Node test) {
     const Value& value = facts.value(test);
     const bool is_bare = test.is(Kind::Name) || test.is(Kind::Member) || test.is(Kind::Index);
     if (is_plain_tensor(facts, test))
-        return !is_bare || value.may_be_mask() || value.rank == 0 || value.has({Trait::Computed, Trait::Placed});
+        return !is_bare || value.may_be_mask() || value.rank == 0 || !value.has({Trait::Assumed, Trait::Inferred});
     if (value.is(ValueKind::Array) && !is_bare) return true;
     return std::ranges::any_of(test.subtree(), [&](Node part) {
         const std::optional<Break> found = break_at_operation(facts, part);

@@ -55,6 +55,8 @@ public:
         return fate_;
     }
 
+    bool is_unused(TermRef term) { return users_.of(term).empty(); }
+
 private:
     static bool may_be_called(const facts::Value& value) {
         return value.kind >= facts::ValueKind::Module || value.is(facts::ValueKind::Unknown) || value.is_tensor();
@@ -183,7 +185,7 @@ std::optional<Bypassed> bypass_of_wrapper(const Model& model, Follower& follower
     const TermRef instead = busiest(model, by_method ? fate.methods : original.calls);
     if (fate.calls.empty()) {
         if (instead) return Bypassed{site.term, by_method ? How::OtherMethod : How::Original, instead};
-        const bool is_dropped = Users(linked).of(site.term).empty();
+        const bool is_dropped = follower.is_unused(site.term);
         return is_dropped ? std::optional(Bypassed{site.term, How::Dropped, {}}) : std::nullopt;
     }
     // The compiled code is only warmed up, and the loop runs something else.

@@ -54,6 +54,13 @@ public:
             if (user.op() != Op::None && user.value() == value && facts_->value(user).is_tensor()) return true;
             // `+=` would change in place a tensor that another name holds.
             return user.op() == Op::None && user.value() == value && accept_reads(user.target(), is_sure);
+        case Kind::Collection: {
+            // `low, high = x.min().item(), x.max().item()`
+            const ir::Nodes targets = user.parent().target().children();
+            const auto own =
+                std::ranges::find_if(targets, [&](Node target) { return flow::given_to(target) == value; });
+            return own != targets.end() && accept_reads(*own, is_sure);
+        }
         case Kind::Call: return user.callee().object() != value && is_passed(user, value, is_sure);
         case Kind::Format: return true;
         default: return false;

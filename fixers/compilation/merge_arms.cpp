@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "analyzer/compiled/breaks.h"
+#include "analyzer/flow/operations.h"
 #include "analyzer/flow/syntax.h"
 #include "fixers/compilation/keep_tensor.h"
+#include "fixers/compilation/skip_output.h"
 #include "fixers/compilation/test_as_tensor.h"
 #include "fixers/safety/arms.h"
 
@@ -48,6 +50,7 @@ public:
         if (has_gate) test_ = test_.right();
         if (!read_test()) return std::nullopt;
         const Node last = is_return(branch_.body().children().back()) ? merge_returns() : merge_assignments();
+        lines_.insert(lines_.end(), trailing_.begin(), trailing_.end());
         if (has_gate) {
             rewrite_.refuse_if(branch_.otherwise() || last != branch_);
             for (std::string& line : lines_) line.insert(0, "\t");
@@ -61,14 +64,19 @@ private:
         is_negated_ = test_.is(Kind::Unary, Op::Not);
         const std::optional<TestCode> code = test_as_tensor(rewrite_, is_negated_ ? test_.value() : test_);
         if (code) mask_ = code->text;
-        const auto is_on_host = [&](Node part) { return facts_->value(part).is_tensor() && facts_->on_host(part); };
-        return code && (facts_->program().cpu_only() || std::ranges::none_of(test_.subtree(), is_on_host));
+        // A flag that an arm overwrites in place must not change the test.
+        if (code && mask_ == (is_negated_ ? test_.value() : test_).text() &&
+            flow::is_lookup(*facts_, is_negated_ ? test_.value() : test_) &&
+            std::ranges::any_of(branch_.subtree(), [&](Node part) { return facts_->is(part, facts::Tag::InPlace); }))
+            mask_ += ".clone()";
+        return code.has_value();
     }
 
     /// The test gets a name, for when it is needed more than once.
     void name_test() {
-        if (std::exchange(is_named_, true) || (test_.is(Kind::Name) && flow::mentions_of(test_, branch_).size() == 1))
-            return;
+        const bool has_name =
+            test_.is(Kind::Name) && mask_ == test_.text() && flow::mentions_of(test_, branch_).size() == 1;
+        if (std::exchange(is_named_, true) || has_name) return;
         const std::string name = rewrite_.fresh_name(branch_, "condition");
         lines_.push_back(fmt::format("{} = {}", name, mask_));
         mask_ = name;
@@ -164,6 +172,13 @@ private:
                !old_value(target);
     }
 
+    void keep_output(Lines& into, Node statement, bool outcome) {
+        rewrite_.assume("compiled calls need not write the output");
+        into.push_back(fmt::format("if not {} and {}{}:", is_compiling(rewrite_, branch_),
+                                   outcome == is_negated_ ? "not " : "", mask_));
+        into.push_back(fmt::format("\t{}", statement.text()));
+    }
+
     /// What is left of an arm once its leading temporaries run before the choice.
     std::vector<Node> statements_of(Node arm, bool outcome) {
         std::vector<Node> left;
@@ -173,6 +188,10 @@ private:
             if (left.empty() && is_temporary(statement, arm)) {
                 const std::string value = always(statement.value(), outcome);
                 lines_.push_back(fmt::format("{} = {}", statement.target().text(), value));
+            } else if (only_writes_text(*facts_, statement)) {
+                name_test();
+                keep_output(left.empty() ? lines_ : trailing_, statement, outcome);
+                rewrite_.refuse_if(!left.empty() && statement != arm.children().back());
             } else if (!statement.is(Kind::Jump, Op::Pass)) {
                 left.push_back(statement);
             }
@@ -196,7 +215,9 @@ private:
     /// A mention of a variable or an attribute that stands for what it held before the branch, if it surely held
     /// something.
     Node old_value(Node target) const {
-        if (target.is(Kind::Member)) return target;
+        const auto is_initial = [](Node mention) { return mention.function_or_root().name() == "__init__"; };
+        if (target.is(Kind::Member))
+            return std::ranges::any_of(facts_->named(target.name()), is_initial) ? target : Node();
         Node old;
         for (const Node other : facts_->named(target.name())) {
             const bool binds = other.is(Kind::Parameter) || (other.is(Kind::Name) && flow::binder_of(other));
@@ -233,8 +254,25 @@ private:
         lines_.push_back(fmt::format("{} = {}", target.text(), value));
     }
 
+    /// `self.scale.copy_(value)`, on a buffer.
+    bool is_overwrite(Node statement) const {
+        const Node buffer = statement.callee().object();
+        return flow::is_method(statement, "copy_ fill_") && statement.arguments().size() == 1 &&
+               buffer.is(Kind::Member) && flow::is_lookup(*facts_, buffer) &&
+               compiled::is_plain_tensor(*facts_, buffer) && !facts_->value(buffer).has(facts::Trait::Parameter) &&
+               !facts_->value(statement.positional(0)).has(facts::Trait::Grad);
+    }
+
+    void merge_overwrite(Node call, bool outcome) {
+        const std::string buffer(call.callee().object().text());
+        const std::string taken = always(call.positional(0), outcome);
+        rewrite_.assume(fmt::format("no backward pass still needs `{}`", buffer));
+        lines_.push_back(fmt::format("{}.copy_({})", buffer, where(outcome, taken, buffer)));
+    }
+
     /// An assignment that only one arm makes.
     void merge_alone(Node assignment, bool outcome) {
+        if (assignment.is(Kind::Call)) return merge_overwrite(assignment, outcome);
         const Node old = old_value(assignment.target());
         const Node value = value_of(assignment);
         rewrite_.refuse_if(!old);
@@ -255,14 +293,15 @@ private:
         const std::vector<Node> first = statements_of(branch_.body(), true);
         const std::vector<Node> second = statements_of(branch_.otherwise(), false);
         if (first.size() == 1 && second.size() == 1 && second[0].is(Kind::If)) return merge_chain(first[0], second[0]);
-        const auto is_assignment = [](Node statement) {
+        const auto is_assignment = [&](Node statement) {
+            if (is_overwrite(statement)) return true;
             const Node target = statement.target();
             return statement.is(Kind::Assign) && statement.value() &&
                    (target.is(Kind::Name) || (target.is(Kind::Member) && target.object().is(Kind::Name)));
         };
         if (!std::ranges::all_of(first, is_assignment) || !std::ranges::all_of(second, is_assignment)) return {};
         const auto is_pair = [](Node a, Node b) {
-            return ir::same_code(a.target(), b.target()) && a.op() == Op::None && b.op() == Op::None;
+            return a.target() && ir::same_code(a.target(), b.target()) && a.op() == Op::None && b.op() == Op::None;
         };
         if (std::ranges::equal(first, second, is_pair)) {
             for (std::size_t at = 0; at < first.size(); ++at) {
@@ -286,6 +325,7 @@ private:
     bool is_negated_ = false;
     bool is_named_ = false;
     Lines lines_;
+    Lines trailing_;  ///< Output that follows the assignments of its arm.
 };
 
 }  // namespace

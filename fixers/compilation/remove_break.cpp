@@ -7,12 +7,13 @@
 #include <string_view>
 
 #include "analyzer/facts/spelled.h"
+#include "analyzer/flow/execution.h"
 #include "analyzer/flow/syntax.h"
 #include "fixers/compilation/fixed_shapes.h"
 #include "fixers/compilation/keep_tensor.h"
 #include "fixers/compilation/merge_arms.h"
+#include "fixers/compilation/skip_output.h"
 #include "fixers/compilation/test_as_tensor.h"
-#include "fixers/safety/settings.h"
 
 namespace gpucheck::fixers {
 namespace {
@@ -28,80 +29,6 @@ using library::Switch;
 using MaybeFix = std::optional<findings::Fix>;
 
 constexpr int deepest = 8;
-
-/// The code of `torch.compiler.is_compiling()`. Refuses where the project's PyTorch may lack it.
-std::string is_compiling(Rewrite& rewrite, Node at) {
-    const std::optional<Spelling> torch = spell_module(at, "torch");
-    const auto [major_number, minor_number] = library::is_compiling_is_public;
-    rewrite.refuse_if(!torch || rewrite.facts().settings().may_lack({major_number, minor_number}));
-    if (torch) rewrite.edit(torch->import);
-    return (torch ? torch->text : "") + ".compiler.is_compiling()";
-}
-
-/// Whether code only reads values and writes text: skipping it changes nothing else.
-bool only_reads(const Facts& facts, Node code) {
-    return std::ranges::none_of(code.subtree(), [&](Node part) {
-        const bool is_unknown = part.is(Kind::Call) && facts.api(part) == nullptr && facts.api_name(part).empty() &&
-                                !facts.value(part.callee().object()).is_tensor();
-        return is_unknown || part.is(Kind::Assign) || part.is(Kind::Yield) || facts.does(part, Effect::Random) ||
-               facts.is(part, {facts::Tag::InPlace, facts::Tag::Append}) || flow::is_method(part, "pop popleft");
-    });
-}
-
-bool is_output(const Facts& facts, Node statement) {
-    const library::Untraced* const row = library::find_untraced(ir::Symbol(facts.api_name(statement)));
-    return statement.is(Kind::Call) && row != nullptr && row->obstacle == Obstacle::Output &&
-           only_reads(facts, statement);
-}
-
-MaybeFix guard_output(const Facts& facts, Node statement) {
-    if (statement.statement() != statement || !is_output(facts, statement)) return std::nullopt;
-    // Neighbours share one guard.
-    Node first;
-    Node last;
-    for (const Node other : statement.parent().children()) {
-        const bool writes = is_output(facts, other);
-        if (!writes && statement.precedes(other)) break;
-        first = writes ? (first ? first : other) : Node();
-        last = other;
-    }
-    Rewrite rewrite(facts, statement, "Skip the output in compiled code");
-    const std::string header = fmt::format("if not {}:", is_compiling(rewrite, statement));
-    return rewrite.assume("compiled calls need not write it").edit(wrap_in(first, last, header)).finish();
-}
-
-/// `if x.isnan().any(): print(...)`
-MaybeFix guard_diagnosis(const Facts& facts, Node branch) {
-    const auto writes = [&](Node statement) { return is_output(facts, statement); };
-    const Node test = branch.condition();
-    if (!branch.is(Kind::If) || branch.otherwise() || !std::ranges::all_of(branch.body().children(), writes) ||
-        !only_reads(facts, test))
-        return std::nullopt;
-    Rewrite rewrite(facts, branch, "Skip the check in compiled code");
-    const std::string guarded =
-        fmt::format("not {} and {}", is_compiling(rewrite, branch), text_as(test, Precedence::And));
-    return rewrite.assume("compiled calls need not report it").edit(replace(test, guarded)).finish();
-}
-
-/// Whether a value, and all that is computed from it, is used only where tracing does not go.
-bool is_unused_while_traced(const Facts& facts, Node value, int depth = 0) {
-    const Node statement = value.statement();
-    const Node target = statement.target();
-    if (!statement.is(Kind::Assign, Op::None) || !facts.is_private(target) || depth > deepest) return false;
-    return std::ranges::all_of(facts.uses(target), [&](Node use) {
-        return !compiled::trace_of(facts, use) || is_output(facts, use.statement()) ||
-               is_unused_while_traced(facts, use, depth + 1);
-    });
-}
-
-MaybeFix skip_clock(const Facts& facts, Node call) {
-    if (!is_unused_while_traced(facts, call) || !facts.api_name(call).starts_with("time.")) return std::nullopt;
-    Rewrite rewrite(facts, call, "Skip the clock in compiled code");
-    const std::string text = fmt::format("0 if {} else {}", is_compiling(rewrite, call), call.text());
-    return rewrite.assume("compiled calls need not be timed")
-        .edit(replace(call, text, Precedence::Conditional))
-        .finish();
-}
 
 /// A message with no value in it: a plain string as it is, and of an f-string the text between the fields.
 std::string plain_message(Node message) {
@@ -120,14 +47,23 @@ std::string plain_message(Node message) {
     return depth == 0 ? ", " + plain : "";
 }
 
+bool is_seen_to_be_caught(const Facts& facts, Node check) {
+    return std::ranges::any_of(facts.all(Kind::Try), [&](Node attempt) {
+        return !attempt.child(1).children().empty() &&
+               flow::Execution(facts, {attempt.body()}, flow::Mode::May).contains(check);
+    });
+}
+
 /// An `assert`, or an `if` that only raises, as the one form of `assert` that Dynamo puts in the graph.
 MaybeFix assert_in_graph(const Facts& facts, const Break& found) {
     const Node tester = found.tester ? found.tester : found.node.statement();
-    const Node raised = tester.body().children().size() == 1 ? tester.body().child(0) : Node();
+    const auto is_more = [&](Node statement) { return !only_writes_text(facts, statement); };
+    const Node raised =
+        std::ranges::count_if(tester.body().children(), is_more) == 1 ? tester.body().children().back() : Node();
     const bool raises = tester.is(Kind::If) && raised.is(Kind::Jump, Op::Raise) && !tester.otherwise() &&
                         !tester.parent().has(ir::Flag::Synthetic);
     if ((!raises && !tester.is(Kind::Assert)) || found.trace.switches.has(Switch::PlainAsserts) ||
-        may_be_caught(facts, tester))
+        is_seen_to_be_caught(facts, tester))
         return std::nullopt;
     Rewrite rewrite(facts, tester, "Check it with an `assert` that stays in the graph");
     Node test = tester.condition();
@@ -179,14 +115,10 @@ bool steers_python(const Facts& facts, Node value, int depth = 0) {
     });
 }
 
-/// `random.uniform(0, 1)` draws the same number, and Dynamo makes it an input of the graph.
 MaybeFix draw_traceably(const Facts& facts, const Break& found) {
-    if (found.tester || facts.api_name(found.node) != "random.random" || !found.node.callee().is(Kind::Member) ||
-        steers_python(facts, found.node))
-        return std::nullopt;
-    return Rewrite(facts, found.node, "Draw with `random.uniform`")
-        .edit(replace(found.node, fmt::format("{}.uniform(0, 1)", found.node.callee().object().text())))
-        .finish();
+    if (found.tester) return merge_arms(facts, found.tester);
+    if (steers_python(facts, found.node)) return std::nullopt;
+    return Rewrite(facts, found.node, "Draw with `random.uniform`").edit(as_uniform_draw(facts, found.node)).finish();
 }
 
 MaybeFix rewrite_branch(const Facts& facts, const Break& found) {

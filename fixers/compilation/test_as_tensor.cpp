@@ -52,7 +52,23 @@ std::optional<TestCode> closeness(Node call) {
     return text ? std::optional(TestCode{*text + ".all()"}) : std::nullopt;
 }
 
+/// `random.random() < p`
+std::optional<TestCode> chance(const Facts& facts, Node test) {
+    const std::optional<Spelling> torch = spell_module(test, "torch");
+    const bool is_uniform = facts.api_name(test.left()) == "random.uniform";
+    const auto text = edited_text(test, {is_uniform ? Edits() : as_uniform_draw(facts, test.left())});
+    if (!torch || !text || !ir::is_comparison(test.op()) || !facts.value(test.right()).is(facts::ValueKind::Number) ||
+        facts.effects(test.right()).has(facts::Effect::Random))
+        return std::nullopt;
+    return TestCode{fmt::format("{}.as_tensor({})", torch->text, *text)};
+}
+
 }  // namespace
+
+Change as_uniform_draw(const Facts& facts, Node call) {
+    if (facts.api_name(call) != "random.random" || !call.callee().is(Kind::Member)) return std::nullopt;
+    return replace(call, fmt::format("{}.uniform(0, 1)", call.callee().object().text()));
+}
 
 std::optional<TestCode> test_as_tensor(Rewrite& rewrite, Node test, bool negate) {
     if (test.is(Kind::Unary, Op::Not)) return test_as_tensor(rewrite, test.value(), !negate);
@@ -68,6 +84,8 @@ std::optional<TestCode> test_as_tensor(Rewrite& rewrite, Node test, bool negate)
         if (!left || !right || std::ranges::any_of(test.right().subtree(), may_fail)) return std::nullopt;
         const Precedence level = test.op() == Op::And ? Precedence::BitAnd : Precedence::BitOr;
         code = {fmt::format("{} {} {}", left->as(level), test.op() == Op::And ? '&' : '|', right->as(level)), level};
+    } else if (rewrite.facts().api_name(test.left()).starts_with("random.")) {
+        code = chance(rewrite.facts(), test);
     } else {
         code = rewrite.facts().api_name(test).ends_with(".allclose") ? closeness(test) : without_reads(rewrite, test);
     }

@@ -109,7 +109,7 @@ void check_calls(Rewrite& rewrite, Node code) {
     if (effects.has(Effect::Random)) rewrite.approximate("other random numbers are drawn");
     if (!effects.has(Effect::RunsModel)) return;
     rewrite.refuse_if(facts::program_spells(facts, library::running_statistics))
-        .assume("the layers that now always run keep no state");
+        .assume("the layers that now always run are cheap, and keep no state");
 }
 
 Node operand_to_guard(Rewrite& rewrite, Node part) {

@@ -64,17 +64,22 @@ Node unresumable_block(const Break& found) {
     return attempt.body().contains(found.node) ? attempt : Node();
 }
 
+/// The operations of a function, in the order in which they run.
+std::vector<Node> operations_of(const Facts& facts, Node function) {
+    std::vector<Node> all = facts::in_running_order(function.body());
+    std::erase_if(all, [&](Node node) {
+        const bool is_operation = node.is(Kind::Call) || node.is(Kind::Binary) || node.is(Kind::Unary);
+        return !is_operation || facts.is(node, Tag::View) ||
+               (!facts.value(node).is_tensor() && facts.targets(node).empty());
+    });
+    return all;
+}
+
 /// Whether the graph on one side of a break would be empty, so that nothing is left to fuse across it.
-bool is_at_edge(const Facts& facts, const Break& found) {
-    bool has_before = false;
-    bool has_after = false;
-    for (const Node node : found.node.function_or_root().body().subtree()) {
-        const bool computes = (node.is(Kind::Call) || node.is(Kind::Binary) || node.is(Kind::Unary)) &&
-                              node != found.node && (facts.value(node).is_tensor() || !facts.targets(node).empty()) &&
-                              !facts.is(node, Tag::View);
-        if (computes) (node.precedes(found.node) || found.node.contains(node) ? has_before : has_after) = true;
-    }
-    return found.trace.is_root && (!has_before || !has_after);
+bool is_at_edge(const Break& found, std::span<const Node> operations) {
+    const auto is_over = [&](Node node) { return node.precedes(found.node) || found.node.contains(node); };
+    return found.trace.is_root && (operations.empty() || operations.front() == found.node ||
+                                   !is_over(operations.front()) || is_over(operations.back()));
 }
 
 /// Whether an earlier break's finding stands for a later one.
@@ -88,7 +93,8 @@ bool covers(const Facts& facts, const Break& first, const Break& later) {
     return gives_up && !facts::exclusive(first.node, later.node) && !facts::is_seen_to_be_rare(facts, first.node);
 }
 
-void report_break(const Facts& facts, Report& report, const Break& found, std::span<const Break> covered) {
+void report_break(const Facts& facts, Report& report, const Break& found, std::span<const Break> covered,
+                  bool is_edge) {
     const Node block = unresumable_block(found);
     const Wording wording = wording_of(found);
     std::string effect = "which splits the compiled graph";
@@ -104,8 +110,7 @@ void report_break(const Facts& facts, Report& report, const Break& found, std::s
         effect = fmt::format("and a graph break inside a {} leaves the rest of the function uncompiled",
                              block.is(Kind::Loop) ? "loop" : "`try`");
         level = block.is(Kind::Loop) ? Level::Error : Level::Warning;
-    } else if (is_at_edge(facts, found) ||
-               (found.obstacle == Obstacle::Autograd && found.node.statement() == found.node)) {
+    } else if (is_edge || (found.obstacle == Obstacle::Autograd && found.node.statement() == found.node)) {
         effect += " where there is little to fuse";
         level = Level::Note;
     }
@@ -124,10 +129,11 @@ void report_break(const Facts& facts, Report& report, const Break& found, std::s
 void check_graph_break(const Facts& facts, Report& report) {
     for (const Node function : compiled::traced_functions(facts)) {
         const std::vector<Break> breaks = compiled::breaks_in(facts, function);
+        const std::vector<Node> operations = breaks.empty() ? std::vector<Node>() : operations_of(facts, function);
         for (auto first = breaks.begin(); first != breaks.end();) {
             const auto next = std::find_if(first + 1, breaks.end(),
                                            [&](const Break& later) { return !covers(facts, *first, later); });
-            report_break(facts, report, *first, {first + 1, next});
+            report_break(facts, report, *first, {first + 1, next}, is_at_edge(*first, operations));
             first = next;
         }
     }

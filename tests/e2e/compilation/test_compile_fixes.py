@@ -79,6 +79,8 @@ SAFE = {
     "a masked mean": "keep = x >= 0\nx = x - x[keep].mean()",
     "a masked update": "x[x < 0] *= 0.1",
     "a masked store": "low = x < 0\nx[low] = x[low] * x[low]",
+    "two scalars": "low, high = x.min().item(), x.max().item()\nx = x * (high - low)",
+    "a test of chance": "if random.random() < 0.8:\n    x = x.flip(0)",
     "a copy": "x = x + copy.deepcopy(data)",
     "a draw": "x = x * random.random()",
 }
@@ -88,6 +90,12 @@ UNSAFE = {
     "a root of a scalar": "x = x / math.sqrt(x.square().mean().item() + 1)",
     "a check that raises": "if torch.isnan(x).any():\n    raise ValueError(f'NaN in {x.shape}')",
     "a negated assertion": "assert not x.isinf().any(), 'overflow'",
+    "a check that logs and raises": "if (labels < 0).any() or (labels > 3).any():\n    log.error('bad')\n"
+    "    raise ValueError('bad')",
+    "an assertion on a number": "assert labels.max().item() < 4, f'label {labels.max()}'",
+    "a repair that warns": "if x.isnan().any():\n    log.warning('NaN')\n    x = torch.nan_to_num(x)",
+    "a first call": "if not self.best:\n    self.best.fill_(2.0)",
+    "a stored time": "start = time.time()\nx = x * 2\nself.took = time.time() - start",
     "a check that warns": "if x.isnan().any():\n    log.warning('NaN')",
     "output": "print(x.shape)\nlog.debug('mean %f', x.mean().item())",
     "a timer": "start = time.time()\nx = x * 2\ntook = time.time() - start\nprint(took)",
@@ -109,6 +117,8 @@ LEFT = {
     "a test for NaN that cuts the graph": "y = x.log()\nif y.isfinite().all():\n    x = x * y",
     "an index that the test makes safe": "if labels.max() < 3:\n    x = x + x[:3][labels]",
     "a name that one arm defines": "if x.max() > 1:\n    y = x * 2\nif data.abs().max() > 99:\n    x = x.cpu()[y > 0]",
+    "a time that divides": "start = time.time()\nx = x * 2\nprint(order := 1 / (time.time() - start))",
+    "an attribute that may not exist": "if x.max() > 1:\n    self.peak = x.max().detach()",
     "a loop's count": "for _ in range(int(labels.max())):\n    x = x * 0.9",
     "output that does work": "order = [1]\nprint(order.pop())\nx = x * len(order)",
 }
