@@ -1,11 +1,11 @@
 // Follows the result of each `torch.compile` forward, to see whether anything calls it.
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_set>
 
 #include "analyzer/compiled/model.h"
 #include "analyzer/compiled/users.h"
-#include "analyzer/library/words.h"
 
 namespace gpucheck::compiled {
 namespace {
@@ -23,6 +23,7 @@ struct Fate {
     std::vector<TermRef> forwards;  ///< Calls of `forward` by name.
     std::vector<TermRef> methods;   ///< Calls of its other methods that do GPU work.
     bool escapes = false;
+    bool is_kept = false;  ///< In an attribute, which code out of sight may read.
 };
 
 class Follower {
@@ -47,6 +48,11 @@ public:
             if (!seen.insert(term.index).second) continue;
             const auto [first, last] = written_.equal_range(term.index);
             std::for_each(first, last, [&](const auto& entry) { read_slot(linked_->slots[entry.second]); });
+            // Other functions may read a variable before it gets its last value.
+            const Term& own = linked_->index[term];
+            const facts::SlotId shared =
+                linked_->slots.find(SlotKind::Variable, linked_->index.function_of(term).index, own.name.number());
+            if (own.kind == TermKind::Bind && shared) read_slot(linked_->slots[shared]);
             for (const TermRef user : users_.of(term)) {
                 if (user != except) use(term, user);
             }
@@ -55,14 +61,24 @@ public:
         return fate_;
     }
 
-    bool is_unused(TermRef term) { return users_.of(term).empty(); }
-
 private:
     static bool may_be_called(const facts::Value& value) {
         return value.kind >= facts::ValueKind::Module || value.is(facts::ValueKind::Unknown) || value.is_tensor();
     }
 
+    bool is_written(TermRef term, SlotKind kind) const {
+        const auto [first, last] = written_.equal_range(term.index);
+        return std::any_of(first, last, [&](const auto& entry) { return linked_->slots[entry.second].kind == kind; });
+    }
+
+    /// Whether the slots follow an argument into the function or the record that takes it.
+    bool is_followed(TermRef argument, TermRef call) const {
+        if (!linked_->targets_of(call).empty()) return is_written(argument, SlotKind::Parameter);
+        return linked_->value(call).instance_of() && is_written(argument, SlotKind::Attribute);
+    }
+
     void read_slot(const facts::Slots::Slot& slot) {
+        fate_.is_kept = fate_.is_kept || slot.kind == SlotKind::Attribute;
         const bool is_exported =
             slot.kind == SlotKind::Variable && !linked_->index.units[slot.home.index].summary->is_script;
         if (slot.readers.empty() && (slot.kind != SlotKind::Variable || is_exported)) fate_.escapes = true;
@@ -100,11 +116,12 @@ private:
         case TermKind::Method:
             if (is_first) return own.kind == TermKind::Call ? fate_.calls.push_back(user) : call_method(user, own.name);
             if (passes_on(user)) return waiting_.push_back(user);
-            fate_.escapes = fate_.escapes || (!written_.contains(term.index) && !only_inspects(user));
+            fate_.escapes = fate_.escapes || (!is_followed(term, user) && !only_inspects(user));
             return;
         case TermKind::SetAttribute:
             // `model.forward = ...` and `module.function = ...` change what other code calls.
-            fate_.escapes = fate_.escapes || (!is_first && (own.name == "forward" || !written_.contains(term.index)));
+            fate_.escapes =
+                fate_.escapes || (!is_first && (own.name == "forward" || !is_written(term, SlotKind::Attribute)));
             return;
         case TermKind::Attribute:
             fate_.escapes = fate_.escapes || own.name == "forward";
@@ -118,7 +135,7 @@ private:
         case TermKind::Keyword:
         case TermKind::Return: return waiting_.push_back(user);
         // `global step; step = torch.compile(step)` changes what every caller runs.
-        case TermKind::SetVariable: fate_.escapes = fate_.escapes || !written_.contains(term.index); return;
+        case TermKind::SetVariable: fate_.escapes = fate_.escapes || !is_written(term, SlotKind::Variable); return;
         case TermKind::Test:
         case TermKind::Unary:
         case TermKind::Format: return;
@@ -165,6 +182,24 @@ std::optional<Bypassed> bypass_in_place(const Model& model, Follower& follower, 
     return Bypassed{site.term, How::OtherMethod, busiest(model, fate.methods)};
 }
 
+/// With `anywhere`, also those by way of the attribute or the argument that it came from.
+std::vector<TermRef> calls_of_original(const Linked& linked, Follower& follower, const Site& site, bool anywhere) {
+    constexpr std::size_t most_sources = 6;
+    std::vector<TermRef> found;
+    std::vector<TermRef> sources{site.target};
+    for (std::size_t at = 0; at < sources.size() && at < (anywhere ? most_sources : 1); ++at) {
+        if (!sources[at]) continue;
+        const Fate fate = follower.fate_of(sources[at], site.term);
+        for (const auto* calls : {&fate.calls, &fate.forwards, &fate.methods})
+            found.insert(found.end(), calls->begin(), calls->end());
+        std::ranges::copy(linked.costs->sources.of(sources[at]), std::back_inserter(sources));
+    }
+    if (!linked.value(site.target).is(facts::ValueKind::Function)) return found;
+    for (const FunctionRef root : site.roots)
+        std::ranges::copy(linked.functions[root.index].callers, std::back_inserter(found));
+    return found;
+}
+
 std::optional<Bypassed> bypass_of_wrapper(const Model& model, Follower& follower, Site& site) {
     constexpr double few_calls = 5;
     const Linked& linked = *model.linked;
@@ -172,21 +207,13 @@ std::optional<Bypassed> bypass_of_wrapper(const Model& model, Follower& follower
     fate.calls.insert(fate.calls.end(), fate.forwards.begin(), fate.forwards.end());
     site.calls = fate.calls;
     if (fate.escapes) return std::nullopt;
-    Fate original = follower.fate_of(site.target, site.term);
-    original.calls.insert(original.calls.end(), original.forwards.begin(), original.forwards.end());
-    original.calls.insert(original.calls.end(), original.methods.begin(), original.methods.end());
-    for (const FunctionRef root :
-         linked.value(site.target).is(facts::ValueKind::Function) ? site.roots : std::vector<FunctionRef>()) {
-        const std::vector<TermRef>& callers = linked.functions[root.index].callers;
-        original.calls.insert(original.calls.end(), callers.begin(), callers.end());
-    }
-    std::erase_if(original.calls, [&](TermRef call) { return std::ranges::count(fate.calls, call) > 0; });
+    std::vector<TermRef> others = calls_of_original(linked, follower, site, fate.calls.empty());
+    std::erase_if(others, [&](TermRef call) { return std::ranges::count(fate.calls, call) > 0; });
     const bool by_method = !fate.methods.empty();
-    const TermRef instead = busiest(model, by_method ? fate.methods : original.calls);
+    const TermRef instead = busiest(model, by_method ? fate.methods : others);
     if (fate.calls.empty()) {
         if (instead) return Bypassed{site.term, by_method ? How::OtherMethod : How::Original, instead};
-        const bool is_dropped = follower.is_unused(site.term);
-        return is_dropped ? std::optional(Bypassed{site.term, How::Dropped, {}}) : std::nullopt;
+        return fate.is_kept ? std::nullopt : std::optional(Bypassed{site.term, How::Dropped, {}});
     }
     // The compiled code is only warmed up, and the loop runs something else.
     const auto is_warm_up = [&](TermRef call) {

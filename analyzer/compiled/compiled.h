@@ -38,7 +38,7 @@ std::optional<bool> outcome_while_traced(const Facts& facts, ir::Node condition)
 /// A call of `torch.compile` whose result does not do the work.
 struct Bypass {
     enum class How : std::uint8_t {
-        Dropped,      ///< Nothing uses the result.
+        Dropped,      ///< Nothing calls the result.
         Original,     ///< The code calls what was passed in.
         OtherMethod,  ///< It calls a method other than `forward`.
         Forward,      ///< It calls `forward` by name, on a module that is compiled in place.

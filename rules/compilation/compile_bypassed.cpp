@@ -14,7 +14,7 @@ using How = Bypass::How;
 
 std::string what_runs(const Bypass& bypass) {
     switch (bypass.how) {
-    case How::Dropped: return "nothing uses its result, and it leaves the original as it was";
+    case How::Dropped: return "nothing calls its result, and it leaves the original as it was";
     case How::Original: return "the code goes on to call the original, and not its result";
     case How::Forward: return "calling `forward` by name skips the compiled code";
     case How::OtherMethod: break;
