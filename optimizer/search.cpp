@@ -32,7 +32,7 @@ constexpr double usual_tolerance = 0.05;
 constexpr double noise = 1.05;
 
 /// Their fixes change precision or the random stream, or pay only for some networks.
-constexpr std::string_view tuning_rules = "GPU106 GPU107 GPU210 GPU501 GPU503 GPU504 GPU511 GPU512";
+constexpr std::string_view tuning_rules = "GPU106 GPU107 GPU210 GPU501 GPU503 GPU504 GPU511 GPU512 GPU701 GPU702";
 constexpr std::string_view precision_rule = "GPU501";
 constexpr std::string_view switches_rule = "GPU511";
 constexpr std::string_view graphs_rule = "GPU512";
@@ -248,6 +248,9 @@ private:
                                     format_seconds(std::max(0.0, compiling))));
         }
         const Kinds left = trial.kinds();
+        for (const std::string& other : best_.kinds()) {
+            if (!left.contains(other)) drop(best_, other, "`torch.compile` takes its place, and is faster");
+        }
         std::erase_if(gains_, [&](const Gain& gain) { return !left.contains(gain.change); });
         gains_.push_back({kind, best_.seconds() / trial.seconds()});
         best_ = std::move(trial);

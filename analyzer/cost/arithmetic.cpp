@@ -25,7 +25,7 @@ constexpr double per_activation = 25e-12;
 constexpr double per_pixel = 64 * 55e-12;  // In a convolution of 64 channels.
 constexpr double per_convolution = 4e-4;   // For up to 64 images of unknown size.
 constexpr double host_per_launch = 2e-5;
-constexpr double most_launches = 600;  // More come from loops of guessed length.
+constexpr double most_launches = 300;  // More come from loops of guessed length.
 constexpr double host_per_step = 1e-3;
 
 /// `model(points.reshape(-1, 3))`, on points that are spaced along rays.
@@ -66,14 +66,15 @@ Input input_around(const Facts& facts, Node node, const Run& run) {
 
 /// A transformer whose blocks are chosen or copied by its settings shows only one of each, and not how they connect.
 Layers completed(const Facts& facts, Layers layers) {
-    constexpr double typical_launches = 120;
+    constexpr double typical_weights = 2e7;  // Six blocks of width 512.
     const facts::Program& program = facts.program();
     if (!layers.has_unknown_width || layers.convolutions > convolution_seconds ||
         (!program.effects.has(Effect::FusedAttention) && !program.tags.has(Tag::Softmax)) ||
         !facts::program_spells(facts, library::attention_settings))
         return layers;
     layers.is_sequential = true;
-    return layers.repeated(std::max(1.0, typical_launches / layers.launches));
+    layers.weights = std::max(layers.weights, typical_weights);
+    return layers;
 }
 
 bool is_recurrent(const Facts& facts, const Layers& layers) {
@@ -117,7 +118,9 @@ Arithmetic of_layers(const Layers& layers, const Input& input) {
 double Arithmetic::share_of_half_precision() const {
     constexpr double with_casts = 1.15;
     const double halved = (products / 8) + (convolutions * 0.65) + (traffic * 0.6);
-    return host > 0 ? 1 - (std::max(halved, host * with_casts) / std::max(device(), host)) : 0;
+    // Each step waits for the GPU somewhere, so the two overlap only in part.
+    const auto step = [](double gpu, double cpu) { return std::max(gpu, cpu) + (0.6 * std::min(gpu, cpu)); };
+    return host > 0 ? 1 - (step(halved, host * with_casts) / step(device(), host)) : 0;
 }
 
 bool Arithmetic::is_heavy() const { return 2 * device() >= host && device() >= host_per_step; }
@@ -130,6 +133,7 @@ Arithmetic arithmetic_of(const Facts& facts, Node node) {
     Run run = whole ? whole : model.network_of(function);
     if (run.layers.weights == 0 && run.layers.convolutions == 0) {
         // The call does not show which network it runs.
+        run.layers = {};
         for (const ir::UnitId unit : facts.linked().runs_with(facts.locate({}).unit)) {
             const Layers& other = model.networks[unit.index];
             if (!other.is_pretrained || facts.program().tags.has(Tag::Pretrained))
