@@ -36,7 +36,7 @@ bool only_computes(std::string_view function) {
 }
 
 bool only_reads(std::string_view method) {
-    return method.starts_with("is") ||
+    return method.starts_with("is") || lists("get_input_embeddings get_output_embeddings getvalue", method) ||
            lists(
                "format join split rsplit splitlines strip lstrip rstrip lower upper title capitalize casefold replace "
                "startswith endswith find rfind index count partition rpartition removeprefix removesuffix ljust rjust "

@@ -73,6 +73,12 @@ std::string function_name(Node loop) {
     return fmt::format("run_{}", found == parts.end() ? "item" : (*found).text());
 }
 
+/// The last arguments of `batched`.
+std::string models_of(const Conduct& ahead, bool takes_all_items) {
+    return fmt::format("{}{}", fmt::join(ahead.models, ", "),
+                       takes_all_items && ahead.may_overlap() ? ", overlap=True" : "");
+}
+
 /// Rewrites a `for` statement as a function and a loop over its results.
 class LoopWriter {
 public:
@@ -226,7 +232,8 @@ private:
         return fmt::format("for {}, {} in batched({}, {}, {}{})",
                            is_replaced ? "_" : text_as(target, Precedence::Lambda), split_.attempt ? future_ : result,
                            function, text_as(loop_.iterable(), Precedence::Lambda),
-                           fmt::join(split_.ahead.models, ", "), split_.attempt ? ", futures=True" : "");
+                           models_of(split_.ahead, ahead_.find("return STOP") == std::string::npos),
+                           split_.attempt ? ", futures=True" : "");
     }
 
     Rewrite* rewrite_;
@@ -246,9 +253,9 @@ private:
     std::uint32_t cursor_ = 0;
 };
 
-std::optional<Edit> batch_statement(Rewrite& rewrite, Node loop, const Edits& inner) {
+std::optional<Edit> batch_statement(Rewrite& rewrite, Node loop, Node work, const Edits& inner) {
     const Facts& facts = rewrite.facts();
-    std::optional<Split> split = loop.otherwise() ? std::nullopt : split_iteration(facts, loop);
+    std::optional<Split> split = loop.otherwise() ? std::nullopt : split_iteration(facts, loop, work);
     if (!split || !starts_line(loop.tree(), loop.span().begin)) return std::nullopt;
     split->ahead += conduct_of_iterating(facts, loop.iterable(), loop);
     runs_ahead(rewrite, split->ahead, split->behind);
@@ -310,16 +317,16 @@ std::optional<Edit> batch_comprehension(Rewrite& rewrite, Node loop, const Edits
     return Edit{span, fmt::format("{} for {}, {} in batched(lambda {}: {}, {}, {})", rest,
                                   moved == element ? "_" : as_group(variables), name, fmt::join(variables, ", "),
                                   precedence_of(moved) < Precedence::Lambda ? "(" + body + ")" : body, items,
-                                  fmt::join(ahead.models, ", "))};
+                                  models_of(ahead, true))};
 }
 
-std::optional<Edit> batch_one(Rewrite& rewrite, Node loop, const Edits& inner = {}) {
+std::optional<Edit> batch_one(Rewrite& rewrite, Node loop, Node work, const Edits& inner) {
     const Node owner = loop.enclosing(Kind::Class);
     if (!loop.is(Kind::Loop, Op::ForEach) || loop.has(Flag::Async) || owner) return std::nullopt;
     const bool is_statement = loop.statement() == loop;
     if (!is_statement && !loop.parent().is(Kind::Comprehension)) return std::nullopt;
     std::optional<Edit> edit =
-        is_statement ? batch_statement(rewrite, loop, inner) : batch_comprehension(rewrite, loop, inner);
+        is_statement ? batch_statement(rewrite, loop, work, inner) : batch_comprehension(rewrite, loop, inner);
     return rewrite.is_refused() ? std::nullopt : edit;
 }
 
@@ -343,18 +350,27 @@ Node whole_of(Node loop) {
 
 }  // namespace
 
-std::optional<findings::Fix> batch_items(const Facts& facts, Node loop, Node inner, bool is_inner_short) {
-    if (!facts.is_python()) return std::nullopt;
-    loop = whole_of(loop);
-    inner = whole_of(inner) == loop ? Node() : whole_of(inner);
-    const Rewrite blank(facts, loop, "Run the items' model calls in batches");
-    Rewrite inside = blank;
-    std::optional<Edit> inner_edit = batch_one(inside, inner);
-    const bool nests = inner_edit && !is_inner_short;
-    Rewrite outside = nests ? inside : blank;
-    if (std::optional<Edit> edit = batch_one(outside, loop, nests ? Edits{*inner_edit} : Edits()))
-        return finish(outside, loop, std::move(*edit));
-    return inner_edit ? finish(inside, inner, std::move(*inner_edit)) : std::nullopt;
+std::optional<findings::Fix> batch_items(const Facts& facts, Node work, const std::vector<ItemLevel>& levels) {
+    const Rewrite blank(facts, work, "Run the items' model calls in batches");
+    Rewrite best = blank;
+    Edits edits;
+    Node batched;
+    bool is_short = false;
+    for (const ItemLevel& level : facts.is_python() ? levels : std::vector<ItemLevel>()) {
+        const Node loop = whole_of(level.loop);
+        // A short loop adds little to the one around it, and is then left as it is.
+        const bool nests = batched && !is_short;
+        Rewrite attempt = nests ? best : blank;
+        std::optional<Edit> edit =
+            loop == batched ? std::nullopt : batch_one(attempt, loop, work, nests ? edits : Edits());
+        if (!edit) continue;
+        best = std::move(attempt);
+        edits = {std::move(*edit)};
+        batched = loop;
+        is_short = level.is_short;
+        if (nests || level.is_long) break;
+    }
+    return batched ? finish(best, batched, std::move(edits[0])) : std::nullopt;
 }
 
 bool runs_batched(const Facts& facts, Node call) {

@@ -1,16 +1,23 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "analyzer/facts/facts.h"
 #include "analyzer/findings/finding.h"
 
 namespace gpucheck::fixers {
 
-/// Has `gpu_batching.batched` run the model calls of a loop's or comprehension's iterations together. An inner loop,
-/// if there is one, is batched as well, or else instead. `is_inner_short` leaves it alone if the outer one can be.
-std::optional<findings::Fix> batch_items(const facts::Facts& facts, ir::Node loop, ir::Node inner = {},
-                                         bool is_inner_short = false);
+/// A loop or a comprehension's clause around a call of a model.
+struct ItemLevel {
+    ir::Node loop;
+    bool is_short = false;  ///< It is seen to have only a few items.
+    bool is_long = false;   ///< It is seen to fill a batch.
+};
+
+/// Has `gpu_batching.batched` run `work` for many items together. The levels go outward, and at most two are rewritten.
+std::optional<findings::Fix> batch_items(const facts::Facts& facts, ir::Node work,
+                                         const std::vector<ItemLevel>& levels);
 
 /// Whether a call leads to a loop that has been batched so.
 bool runs_batched(const facts::Facts& facts, ir::Node call);

@@ -14,6 +14,7 @@
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/flow/variables.h"
 #include "analyzer/library/side_effects.h"
 #include "analyzer/library/words.h"
 #include "analyzer/models/lineage.h"
@@ -44,6 +45,9 @@ void add_holders(const Facts& facts, Node expression, Names& names) {
 /// The dotted name of a function that is not the project's, or nothing for a method of an object.
 std::string outside_name(const Facts& facts, Node callee) {
     const facts::Value& start = facts.value(callee.is(Kind::Member) ? callee.object() : callee);
+    // The tables leave out some builtins, such as the exceptions.
+    if (callee.is(Kind::Name) && start.is(ValueKind::Unknown) && !flow::stores_of(facts, callee, flow::Mode::May))
+        return std::string(callee.name().str());
     if (!start.is(ValueKind::Api)) return {};
     return callee.is(Kind::Member) ? fmt::format("{}.{}", start.text.str(), callee.name().str())
                                    : std::string(start.text.str());
@@ -68,6 +72,23 @@ bool is_batchable(const Facts& facts, Node call) {
                                facts.value(call).has(facts::Trait::Grad);
     return !keeps_history && !facts.api_name(call).starts_with("onnxruntime") &&
            std::ranges::any_of(call.arguments(), has_tensors);
+}
+
+/// Whether a model's cache goes nowhere but into that model's next call.
+bool is_only_handed_back(const Frame& frame, Node cache) {
+    const Facts& facts = *frame.facts;
+    const Node user = cache.parent();
+    if (user.is(Kind::Keyword))
+        return library::lists("past_key_values cache", user.name().str()) && facts.targets(user.parent()).empty() &&
+               facts.does(user.parent(), Effect::RunsModel) && !facts.does(user.parent(), Effect::Generate) &&
+               frame.scope.contains(user);
+    if (user.is(Kind::Binary, Op::Is) || user.is(Kind::Binary, Op::IsNot)) return true;
+    const Node assign = cache.statement();
+    const auto takes_it = [&](Node target) {
+        return cache.is(Kind::Member) && flow::given_to(target) == cache && facts.is_private(target) &&
+               std::ranges::all_of(facts.uses(target), [&](Node use) { return is_only_handed_back(frame, use); });
+    };
+    return assign.is(Kind::Assign, Op::None) && std::ranges::any_of(assign.target().subtree(), takes_it);
 }
 
 class Survey {
@@ -105,10 +126,13 @@ private:
 
     void note_reads(const Frame& frame, Node node) {
         const Facts& facts = *frame.facts;
+        if (node.is(Kind::Keyword) && node.name() == "past_key_values") found_.passes_cache = true;
         if (!node.is(Kind::Name) && !node.is(Kind::Member)) return;
         const std::string_view name = node.name().str();
-        if (node.is(Kind::Member) && library::lists("past_key_values cache_params", name)) found_.reads_cache = true;
-        if (name == "cache" && facts.value(node.object()).has(facts::Trait::Computed)) found_.reads_cache = true;
+        const bool is_cache = library::lists("past_key_values cache_params", name) ||
+                              (name == "cache" && facts.value(node.object()).has(facts::Trait::Computed));
+        if (node.is(Kind::Member) && is_cache)
+            (is_only_handed_back(frame, node) ? found_.passes_cache : found_.reads_cache) = true;
         found_.needs_order = found_.needs_order || name == "stdin";
         const std::vector<Node> definitions = facts.definitions(node);
         const bool is_top = frame.loop.contains(node);
@@ -197,19 +221,23 @@ private:
         const Facts& facts = *frame.facts;
         const facts::Effects own = facts.own_effects(call);
         const std::string_view called = call.callee().name().str();
-        const bool is_own_super = called == "super" && !frame.loop.contains(call);
+        // In a function of their own, these see that function's variables as before.
+        const bool is_scoped = library::lists("super locals exec", called) && !frame.loop.contains(call);
         found_.needs_order =
             found_.needs_order ||
             own.has({Effect::Step, Effect::Backward, Effect::TrainMode, Effect::Streams, Effect::Exit}) ||
-            (!is_followed && !is_own_super && library::ties_calls_to_order(called));
+            (!is_followed && !is_scoped && library::ties_calls_to_order(called));
         // A branch on a whole batch's values would decide for every item.
         found_.acts = found_.acts || (frame.is_network && own.has(Effect::ReadBack)) || own.has(Effect::Setup);
         found_.reads_clock = found_.reads_clock || own.has({Effect::Clock, Effect::RecordEvent});
         found_.draws = found_.draws || own.has(Effect::Random);
-        if (note_model_call(frame, call, is_followed) || is_followed || is_own_super) return;
+        note_input(facts, call);
+        if (note_model_call(frame, call, is_followed) || is_followed || (is_scoped && called == "super")) return;
         if (facts.value(call.callee()).is(ValueKind::Class) || own.has(Effect::Clock)) return;
         const Node owner = call.callee().object();
-        if (const std::string name = outside_name(facts, call.callee()); !name.empty()) {
+        if (is_held_back(facts, call)) {
+            found_.prints = true;
+        } else if (const std::string name = outside_name(facts, call.callee()); !name.empty()) {
             note_function(frame, call, name);
         } else if (facts.api_name(call).ends_with(".__call__") || call.keyword("return_tensors")) {
             found_.acts = found_.acts || !own.has(Effect::Decode);
@@ -222,12 +250,26 @@ private:
         }
     }
 
+    void note_input(const Facts& facts, Node call) {
+        const std::string name = outside_name(facts, call.callee());
+        found_.opens_images = found_.opens_images || library::lists("PIL.Image.open cv2.imread cv2.imdecode", name) ||
+                              name.starts_with("torchvision.io.");
+        const bool is_processor = facts.api_name(call).starts_with("Tokenizer.") || call.keyword("return_tensors");
+        const bool takes_only_images = call.keyword("images") && !call.keyword("text") && !call.positional(0);
+        found_.tokenizes =
+            found_.tokenizes || (is_processor && !takes_only_images) || facts.api_name(call).starts_with("Pipeline.");
+    }
+
+    /// `print`, or a logger's method. `gpu_batching` holds those back until the item's turn.
+    static bool is_held_back(const Facts& facts, Node call) {
+        return facts.api_name(call).starts_with("logging.") ||
+               (facts.api_name(call) == "print" && !call.keyword("file"));
+    }
+
     void note_function(const Frame& frame, Node call, std::string_view name) {
         const Facts& facts = *frame.facts;
         const Node mode = call.argument(1, "mode");
-        if (name == "print" && !call.keyword("file")) {
-            found_.prints = true;
-        } else if (library::draws_on_argument(name) || name == "next") {
+        if (library::draws_on_argument(name) || name == "next") {
             if (!call.positional(0).is(Kind::Call) && !call.positional(0).is(Kind::Comprehension))
                 note_write(frame, call.positional(0));
         } else if (name == "open") {
@@ -300,7 +342,8 @@ Conduct& Conduct::operator+=(const Conduct& other) {
     }
     if (guess.empty()) guess = other.guess;
     for (bool Conduct::* const flag : {&Conduct::changes_own, &Conduct::prints, &Conduct::acts, &Conduct::draws,
-                                       &Conduct::reads_clock, &Conduct::needs_order, &Conduct::reads_cache})
+                                       &Conduct::reads_clock, &Conduct::needs_order, &Conduct::reads_cache,
+                                       &Conduct::passes_cache, &Conduct::opens_images, &Conduct::tokenizes})
         this->*flag = this->*flag || other.*flag;
     return *this;
 }
@@ -341,7 +384,7 @@ Conduct conduct_of_iterating(const Facts& facts, Node iterable, Node loop) {
 
 void runs_ahead(Rewrite& rewrite, const Conduct& ahead, const Conduct& behind) {
     rewrite.refuse_if(!ahead.may_run_ahead() || behind.needs_order || overlap(ahead.reads, behind.writes))
-        .refuse_if(ahead.models.empty() || ahead.reads_cache || behind.reads_cache)
+        .refuse_if(ahead.models.empty() || ahead.reads_cache || behind.reads_cache || behind.passes_cache)
         .assume_unless(ahead.guess.empty(), fmt::format("`{}` keeps nothing from one call to the next", ahead.guess))
         .approximate("batches round differently and draw random numbers in another order");
 }

@@ -27,10 +27,15 @@ struct Conduct {
     bool draws = false;
     bool reads_clock = false;
     bool needs_order = false;  ///< It trains, seeds, hooks or suspends, so no model call may pass it.
-    bool reads_cache = false;  ///< It takes the key-value cache from a model's output.
+    bool reads_cache = false;  ///< It uses a model's key-value cache, other than to hand it back.
+    bool passes_cache = false;
+    bool opens_images = false;
+    bool tokenizes = false;  ///< Or it may: a fast tokenizer cannot be used by two threads at once.
 
     /// Whether it may run ahead of earlier iterations, if those write nothing that it reads.
     bool may_run_ahead() const { return writes.empty() && !acts && !reads_clock && !needs_order; }
+    /// Whether it is worth running for several items at once, and safe.
+    bool may_overlap() const { return opens_images && !tokenizes && !draws && guess.empty(); }
     Conduct& operator+=(const Conduct& other);
 };
 

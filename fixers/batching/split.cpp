@@ -1,6 +1,7 @@
 #include "fixers/batching/split.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <ranges>
 #include <utility>
 
@@ -23,9 +24,10 @@ void add(Names& names, const Names& more) { names.insert(more.begin(), more.end(
 
 class Splitter {
 public:
-    Splitter(const Facts& facts, Node loop) : facts_(&facts), loop_(loop) {}
+    /// No statement of the body after `limit` runs ahead.
+    Splitter(const Facts& facts, Node loop, Node limit) : facts_(&facts), loop_(loop), limit_(limit) {}
 
-    std::optional<Split> split() {
+    std::optional<Split> split(Node work) {
         if (!list_pieces(loop_.body()) || !settle_fates()) return std::nullopt;
         for (const Piece& piece : split_.pieces) {
             if (piece.fate == Fate::Moves || piece.fate == Fate::Copied) ahead_.push_back(piece.statement);
@@ -33,6 +35,7 @@ public:
                 ahead_.push_back(piece.statement.child(0));
             ahead_.insert(ahead_.end(), piece.calls.begin(), piece.calls.end());
         }
+        if (!is_ahead(work)) return std::nullopt;
         for (const Node code : ahead_) split_.ahead += conduct_of(*facts_, code, loop_);
         survey_behind(loop_.body());
         if (!reads_only_own_or_fixed() || !find_results() || !ends_as_before()) return std::nullopt;
@@ -59,7 +62,7 @@ private:
     bool list_pieces(Node block) {
         Node last;
         for (const Node statement : block.children()) {
-            if (runs_model(*facts_, statement)) last = statement;
+            if (runs_model(*facts_, statement) && !limit_.precedes(statement)) last = statement;
         }
         for (const Node statement : block.children()) {
             if (!last || last.precedes(statement)) break;
@@ -241,6 +244,7 @@ private:
 
     const Facts* facts_;
     Node loop_;
+    Node limit_;
     Split split_;
     std::vector<Node> ahead_;
     bool changes_items_ = false;
@@ -277,6 +281,17 @@ bool leaves_iteration(Node node, Node loop) {
     return nearest == loop;
 }
 
-std::optional<Split> split_iteration(const Facts& facts, Node loop) { return Splitter(facts, loop).split(); }
+std::optional<Split> split_iteration(const Facts& facts, Node loop, Node work) {
+    constexpr int most_attempts = 4;
+    int attempts = 0;
+    for (std::size_t at = loop.body().children().size(); at-- > 0 && attempts < most_attempts;) {
+        const Node limit = loop.body().child(at);
+        if (!runs_model(facts, limit) || limit.precedes(work)) continue;
+        ++attempts;
+        std::optional<Split> split = Splitter(facts, loop, limit).split(work);
+        if (split && split->ahead.may_run_ahead()) return split;
+    }
+    return std::nullopt;
+}
 
 }  // namespace gpucheck::fixers

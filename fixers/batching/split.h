@@ -38,7 +38,7 @@ std::vector<ir::Node> model_calls_in(const facts::Facts& facts, ir::Node code);
 /// Whether a node is a `continue` or `break` of a loop.
 bool leaves_iteration(ir::Node node, ir::Node loop);
 
-/// Nothing if the variables of the two parts cannot be kept apart.
-std::optional<Split> split_iteration(const facts::Facts& facts, ir::Node loop);
+/// As much as can runs ahead, and `work` must. Nothing if the variables of the two parts cannot be kept apart.
+std::optional<Split> split_iteration(const facts::Facts& facts, ir::Node loop, ir::Node work);
 
 }  // namespace gpucheck::fixers

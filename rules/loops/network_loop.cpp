@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/control.h"
@@ -236,12 +237,11 @@ Node network_per_item(const Facts& facts, const ItemLoop& items) {
                (takes_data(call) ? makes_input || (is_row(call) && known.kind != LoopKind::Batches)
                                  : draws_sample(facts, loop, call));
     };
+    const auto seconds = [&](Node call) { return cost::work(facts, call).seconds() * cost::runs(facts, call).value; };
     Node costliest;
     for (const Node call : loop.body().subtree()) {
-        if (call.is(Kind::Call) && is_per_item(call) &&
-            (!costliest || (!costliest.contains(call) &&
-                            cost::work(facts, call).seconds() > 2 * cost::work(facts, costliest).seconds())))
-            costliest = call;
+        if (!call.is(Kind::Call) || costliest.contains(call) || !is_per_item(call)) continue;
+        if (!costliest || seconds(call) > 2 * seconds(costliest)) costliest = call;
     }
     return costliest;
 }
@@ -257,13 +257,14 @@ std::optional<findings::Fix> batch_network_calls(const Facts& facts, Node loop, 
     constexpr double least_seconds = 2e-4;
     constexpr double full_batch = 32;
     if (cost::work(facts, call).seconds() < least_seconds) return std::nullopt;
-    const auto is_short = [&](Node some) { return cost::trips(facts, some).at_most(few_items); };
-    if (const Node inner = call.enclosing(Kind::Loop); inner != loop)
-        return fixers::batch_items(facts, loop, inner, is_short(inner));
-    const Node outer = loop.enclosing(Kind::Loop);
-    const cost::Count trips = cost::trips(facts, loop);
-    const bool needs_more = outer && !(trips.is_known() && trips.value >= full_batch) && fills_a_batch(facts, outer);
-    return needs_more ? fixers::batch_items(facts, outer, loop, is_short(loop)) : fixers::batch_items(facts, loop);
+    std::vector<fixers::ItemLevel> levels;
+    for (Node around = call.enclosing(Kind::Loop); around; around = around.enclosing(Kind::Loop)) {
+        if (!loop.contains(around) && !fills_a_batch(facts, around)) break;
+        const cost::Count trips = cost::trips(facts, around);
+        if (around.body().contains(call))
+            levels.push_back({around, trips.at_most(few_items), trips.is_known() && trips.value >= full_batch});
+    }
+    return fixers::batch_items(facts, call, levels);
 }
 
 bool holds_item_loop(const Facts& facts, Node loop, Node call) {

@@ -94,11 +94,12 @@ Node unknown_stacked(const Facts& facts, const ItemLoop& items) {
 /// The rows of a tensor are a batch already, and need no helper.
 std::optional<findings::Fix> best_fix(const Facts& facts, const ItemLoop& items, Node call) {
     const Node loop = items.passes().loop();
-    std::optional<findings::Fix> plain = fixers::rewrite_loop(facts, loop);
-    if (plain && !plain->edits.empty() && plain->safety != findings::Safety::Assuming && !items.accesses().empty())
-        return plain;
-    std::optional<findings::Fix> batched = batch_network_calls(facts, loop, call);
-    return batched ? batched : plain;
+    const bool is_tensor_code = !facts.effects(loop.body()).has({Effect::Decode, Effect::Generate});
+    std::optional<findings::Fix> plain =
+        is_tensor_code && !items.accesses().empty() ? fixers::rewrite_loop(facts, loop) : std::nullopt;
+    if (plain && !plain->edits.empty() && plain->safety != findings::Safety::Assuming) return plain;
+    if (std::optional<findings::Fix> batched = batch_network_calls(facts, loop, call)) return batched;
+    return is_tensor_code && items.accesses().empty() ? fixers::rewrite_loop(facts, loop) : plain;
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
     for prompt, answer in batched(lambda prompt: ask(model, prompt), prompts, model): ...
 
 Each item runs `ask` up to its call of `model`, and waits there. The waiting calls are sorted by length, padded and run
-as one. Each item then goes on with the result that it would have got alone. Items wait in threads, but only one thread
-runs at a time. A call that cannot be batched runs by itself.
+as one. Each item then goes on with the result that it would have got alone. Items wait in threads, and take
+turns. A call that cannot be batched runs by itself.
 """
 
 from __future__ import annotations
@@ -21,23 +21,26 @@ import torch
 from .calls import Call, advance, current_task
 from .decoding import fast_decoder
 from .forward import ForwardCall
-from .turns import SKIP, STOP, in_step
+from .turns import SKIP, STOP, Turns
 from .values import can_batch, is_compiled, is_from, outcome_of
 
 __all__ = ["SKIP", "STOP", "batched", "call_with", "fast_decoder", "together"]
 
 
-def batched(function: Callable, items: Iterable, *models: Any, futures: bool = False) -> Iterator[tuple[Any, Any]]:
+def batched(
+    function: Callable, items: Iterable, *models: Any, futures: bool = False, overlap: bool = False
+) -> Iterator[tuple[Any, Any]]:
     """Gives `item, function(item)` in order, and prints what the function printed as each item's turn comes.
 
     An item is unpacked if the function takes several arguments. With `futures`, an item's `.result()` raises its error.
+    With `overlap`, several items run up to their first call of a model at the same time.
     """
     unpacks = len(inspect.signature(function).parameters) > 1
     apply = (lambda item: function(*item)) if unpacks else function
     networks = [model.model if is_from(type(model), ("transformers.pipelines",)) else model for model in models]
     networks = [model for model in networks if isinstance(model, torch.nn.Module) and not is_compiled(model)]
     if networks and can_batch() and (current_task() or threading.current_thread() is threading.main_thread()):
-        outcomes = in_step(apply, iter(items), networks)
+        outcomes = Turns(apply, iter(items), networks, overlap).outcomes()
     else:
         outcomes = ((item, outcome_of(functools.partial(apply, item))) for item in items)
     with contextlib.closing(outcomes):

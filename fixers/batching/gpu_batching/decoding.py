@@ -16,6 +16,7 @@ import torch.nn.functional as F
 
 from .calls import MAX_GENERATED, Call, advance, current_task
 from .values import (
+    CACHE_NAMES,
     can_batch,
     check_close,
     is_causal,
@@ -43,7 +44,7 @@ def fast_decoder(model: Any, context: int | None = None) -> Callable:
     if not isinstance(model, torch.nn.Module) or is_compiled(model) or not can_batch() or not _is_fixed(model):
         return model
     if is_causal(model) and is_from(type(unwrapped(model)), ("transformers.",)):
-        return _Text(model)
+        return Text(model)
     return _Padded(model, context) if context and not current_task() else model
 
 
@@ -209,12 +210,16 @@ class _Session:
         return lambda: (step, replay())[1]  # the graph reads the tensors that `step` holds
 
 
-class _Text:
-    """One decoding loop's rows of a session. Loops that `batched` runs side by side share the session."""
+class Text:
+    """One decoding loop's rows of a session. Loops that `batched` runs side by side share the session.
 
-    def __init__(self, model: Any) -> None:
-        self.model, self.session, self.first, self.width = model, None, 0, 0
-        self.seen: Any = None
+    It also stands in for the cache in a batched call's result, and then holds the tokens that the cache would.
+    """
+
+    def __init__(self, model: Any, seen: Any = None, mask: Any = None) -> None:
+        self.model, self.seen, self.mask = model, seen, mask
+        self.session, self.first, self.width = None, 0, -1
+        self.real: Any = None  # the cache itself, once a call that cannot be batched has needed it
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = _DecodingCall(self, args, kwargs)
@@ -225,7 +230,7 @@ class _Text:
 class _DecodingCall(Call):
     budget = MAX_GENERATED // 4
 
-    def __init__(self, text: _Text, args: tuple, kwargs: dict) -> None:
+    def __init__(self, text: Text, args: tuple, kwargs: dict) -> None:
         self.text = text
         super().__init__(text.model, "decode", args, kwargs)
 
@@ -246,7 +251,7 @@ class _DecodingCall(Call):
 
     def is_in_step(self) -> bool:
         session: Any = self.text.session
-        return session.ids.shape[1] == self.text.width
+        return session is not None and session.ids.shape[1] == self.text.width
 
     def run_alone(self) -> Any:
         if self.key is None:
@@ -271,6 +276,40 @@ class _DecodingCall(Call):
             call.text.seen, call.text.width = call.ids.clone(), session.ids.shape[1]
         rows = [session.output.logits[call.text.first : call.text.first + len(call.ids)] for call in calls]
         return [type(session.output)(logits=logits.clone()) for logits in rows]
+
+
+def continuation(model: Any, args: tuple, kwargs: dict) -> Call | None:
+    """The call, if it hands back the cache of a batched one."""
+    name = next((name for name in CACHE_NAMES if isinstance(kwargs.get(name), Text)), None)
+    return _Continuation(model, name, args, kwargs) if name else None
+
+
+class _Continuation(_DecodingCall):
+    def __init__(self, model: Any, name: str, args: tuple, kwargs: dict) -> None:
+        text, self.plain = kwargs[name], (model, name, args, kwargs)
+        self.new = args[0] if args else kwargs["input_ids"]
+        options = {key: value for key, value in kwargs.items() if key not in (name, "input_ids")}
+        super().__init__(text, (torch.cat([text.seen, self.new], dim=1), *args[1:]), options)
+
+    def describe(self) -> Any:
+        is_plain = self.new.shape[1] == 1 and self.plain[0] is self.model and self.text.real is None
+        return super().describe() if is_plain and (self.text.mask is None or self.text.mask.all()) else None
+
+    def run_alone(self) -> Any:
+        if self.key is not None:
+            return super().run_alone()
+        model, name, args, kwargs = self.plain
+        if self.text.real is None:
+            output = self.model(input_ids=self.text.seen, attention_mask=self.text.mask, use_cache=True)
+            self.text.real = next(filter(None, map(vars(output).get, CACHE_NAMES)))
+        return model(*args, **{**kwargs, name: self.text.real})
+
+    def run_batch(self, calls: list) -> list:
+        name = "past_key_values" if _takes(unwrapped(self.model), "past_key_values") else "cache"
+        results = super().run_batch(calls)
+        for call in calls:
+            call.text.mask = None
+        return [type(result)(logits=result.logits, **{name: call.text}) for call, result in zip(calls, results)]
 
 
 class _Padded:

@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 
 from .calls import Call
+from .decoding import Text
 from .values import (
     CACHE_NAMES,
     NO_CACHE,
@@ -32,7 +33,7 @@ class ForwardCall(Call):
     def describe(self) -> Any:
         if torch.is_grad_enabled() and any(weight.requires_grad for weight in self.model.parameters()):
             return None
-        if self.kwargs.get("use_cache") or any(self.kwargs.get(name) is not None for name in CACHE_NAMES):
+        if any(self.kwargs.get(name) is not None for name in CACHE_NAMES):
             return None
         self.is_causal = is_causal(self.model)
         self.options = dict(self.kwargs)
@@ -85,6 +86,9 @@ class ForwardCall(Call):
             check_close(results[-1], alone, results[0], self.model)
             if padding or not all(map(torch.equal, tensors_of(calls[0].leaves), tensors_of(shortest.leaves))):
                 self.learned.tested_padding = padding
+        for call, result in zip(calls, results):
+            if call.is_causal and call.has_tokens:
+                drop_cache(result, Text(call.model, call.main.clone(), call.kwargs.get("attention_mask")))
         return results
 
     def joined(self, calls: list, left: bool) -> tuple[tuple, dict]:

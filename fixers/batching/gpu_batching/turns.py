@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import functools
-import io
+import logging
+import random
 import queue
 import sys
 import threading
@@ -17,6 +18,7 @@ from typing import Any
 import torch
 
 from .calls import MAX_ITEMS, Call, advance, current_task, thread
+from .decoding import continuation
 from .forward import ForwardCall
 from .text import GenerateCall, TextsCall
 from .values import (
@@ -30,6 +32,7 @@ from .values import (
 )
 
 SKIP, STOP = object(), object()  # returned by an item's function, they stand for `continue` and `break`
+PREPARED_AT_ONCE = 16  # images that are read and decoded side by side
 _METHODS = "generate encode predict encode_image encode_text get_image_features get_text_features"
 
 
@@ -39,7 +42,8 @@ class _Task:
     running = 0
 
     def __init__(self, item: Any, work: Callable[[], Any]) -> None:
-        self.item, self.work, self.printed = item, work, io.StringIO()
+        self.item, self.work = item, work
+        self.output: list[Callable[[], Any]] = []  # what it has printed and logged, to be done in its turn
         self.outcome: Future | None = None
         self.calls: list[Call] = []
         self.inbox: queue.SimpleQueue = queue.SimpleQueue()
@@ -52,69 +56,134 @@ class _Task:
             raise GeneratorExit
 
 
-def _serve(inbox: queue.SimpleQueue) -> None:
+def _serve(inbox: queue.SimpleQueue, overlaps: bool) -> None:
+    if overlaps:
+        torch.set_num_threads(1)  # items are prepared side by side already
     while (task := inbox.get()) is not STOP:
         thread.task = task
         task.outcome = outcome_of(task.work, BaseException)
         task.outbox.put(None)
 
 
-def in_step(apply: Callable, items: Iterator, models: list) -> Any:
+class Turns:
     """Starts items until enough of them wait, runs the batch of the oldest, and gives finished items in order."""
-    tasks: deque[_Task] = deque()
-    idle: list[queue.SimpleQueue] = []
-    patches = [patch for model in models for patch in _patches(model)]
-    is_tight, more, failure = _memory_gauge(), True, None
 
-    def resume(task: _Task, message: Any = None) -> None:
-        with patched(patches), contextlib.redirect_stdout(task.printed):
-            task.inbox.put(message)
-            task.outbox.get()
-        if task.outcome:
-            idle.append(task.inbox)
-            _Task.running -= 1
+    def __init__(self, apply: Callable, items: Iterator, models: list, overlap: bool) -> None:
+        self.apply, self.items, self.overlap = apply, items, overlap and not current_task()
+        self.patches = [patch for model in models for patch in _patches(model)]
+        self.tasks: deque[_Task] = deque()
+        self.idle: list[queue.SimpleQueue] = []
+        self.is_tight, self.has_more, self.started = _memory_gauge(), True, 0
+        self.failure: Exception | None = None
 
-    def start(item: Any) -> None:
-        task = _Task(item, functools.partial(contextvars.copy_context().run, in_mode, current_mode(), apply, item))
-        if idle:
-            task.inbox = idle.pop()
-        else:
-            threading.Thread(target=_serve, args=(task.inbox,), daemon=True).start()
-        tasks.append(task)
-        _Task.running += 1
-        resume(task, task)
-
-    try:
-        while tasks or more:
-            if tasks and tasks[0].outcome:
-                task = tasks.popleft()
-                sys.stdout.write(task.printed.getvalue())
-                yield task.item, task.outcome
-                continue
-            while more and (not tasks or (len(tasks) < MAX_ITEMS and _Task.running < 4 * MAX_ITEMS and not is_tight())):
-                try:
-                    start(next(items))
-                except StopIteration:
-                    more = False
-                except Exception as error:  # raised once the earlier items have had their turns
-                    more, failure = False, error
+    def outcomes(self) -> Any:
+        try:
+            while self.tasks or self.has_more:
+                if self.tasks and self.tasks[0].outcome:
+                    task = self.tasks.popleft()
+                    for emit in task.output:
+                        emit()
+                    yield task.item, task.outcome
                 else:
-                    last = tasks[-1].outcome
-                    more = not (last and not last.exception() and last.result() is STOP)
-            waiting = [task for task in tasks if not task.outcome]
-            if waiting:
-                advance([call for task in waiting[: 1 if is_tight() else None] for call in task.calls])
-            for task in waiting:
-                if any(call.outcome for call in task.calls):
-                    resume(task)
-        if failure:
-            raise failure
-    finally:
+                    self.fill()
+                    self.step()
+            if self.failure:
+                raise self.failure
+        finally:
+            for task in self.tasks:
+                while not task.outcome and not sys.is_finalizing():
+                    self.resume([task], STOP)
+            for inbox in self.idle:
+                inbox.put(STOP)
+
+    def has_room(self) -> bool:
+        return not self.tasks or (len(self.tasks) < MAX_ITEMS and _Task.running < 4 * MAX_ITEMS and not self.is_tight())
+
+    def fill(self) -> None:
+        starting: deque[_Task] = deque()
+        threads = torch.get_num_threads()
+        try:
+            while self.has_more and self.has_room() and (task := self.take()):
+                starting.append(task)
+                if self.overlap and self.started > 1 and len(starting) < PREPARED_AT_ONCE:
+                    continue
+                chance = _random_state() if self.overlap and self.started == 1 else None
+                self.resume([starting.popleft() for _ in range(len(starting))], start=True)
+                # Items that draw random numbers must do so in order.
+                self.overlap = self.overlap and (chance is None or chance == _random_state())
+                if task.outcome and not task.outcome.exception() and task.outcome.result() is STOP:
+                    self.has_more = False
+        finally:
+            self.resume(list(starting), start=True)
+            if torch.get_num_threads() != threads or self.overlap:
+                torch.set_num_threads(threads)
+
+    def take(self) -> _Task | None:
+        try:
+            item = next(self.items)
+        except Exception as error:  # raised once the earlier items have had their turns
+            self.has_more, self.failure = False, None if isinstance(error, StopIteration) else error
+            return None
+        task = _Task(item, functools.partial(contextvars.copy_context().run, in_mode, current_mode(), self.apply, item))
+        if self.idle:
+            task.inbox = self.idle.pop()
+        else:
+            threading.Thread(target=_serve, args=(task.inbox, self.overlap and self.started > 0), daemon=True).start()
+        self.tasks.append(task)
+        self.started += 1
+        _Task.running += 1
+        return task
+
+    def step(self) -> None:
+        waiting = [task for task in self.tasks if not task.outcome]
+        if waiting:
+            advance([call for task in waiting[: 1 if self.is_tight() else None] for call in task.calls])
+        for task in waiting:
+            if any(call.outcome for call in task.calls):
+                self.resume([task])
+
+    def resume(self, tasks: list[_Task], message: Any = None, start: bool = False) -> None:
+        with patched([*self.patches, *_held_output()]):
+            for task in tasks:
+                task.inbox.put(task if start else message)
+            for task in tasks:
+                task.outbox.get()
         for task in tasks:
-            while not task.outcome and not sys.is_finalizing():
-                resume(task, STOP)
-        for inbox in idle:
-            inbox.put(STOP)
+            if task.outcome:
+                self.idle.append(task.inbox)
+                _Task.running -= 1
+
+
+def _random_state() -> tuple:
+    arrays = sys.modules.get("numpy")
+    return random.getstate(), torch.get_rng_state().tolist(), arrays and str(arrays.random.get_state())
+
+
+class _HeldStream:
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+    def write(self, text: str) -> int:
+        if task := current_task():
+            task.output.append(lambda: sys.stdout.write(text))
+            return len(text)
+        return self.stream.write(text)
+
+
+def _held_output() -> list[tuple[Any, str, Any]]:
+    """Stand-ins that keep what an item prints and logs until its turn."""
+    handle = logging.Logger.handle
+
+    def hold(logger: Any, record: Any) -> None:
+        if task := current_task():
+            task.output.append(lambda: logger.handle(record))
+        else:
+            handle(logger, record)
+
+    return [(sys, "stdout", _HeldStream(sys.stdout)), (logging.Logger, "handle", hold)]
 
 
 def _patches(model: Any) -> Iterator[tuple[Any, str, Callable]]:
@@ -129,17 +198,12 @@ def _patches(model: Any) -> Iterator[tuple[Any, str, Callable]]:
 
     def call_model(self: Any, *args: Any, **kwargs: Any) -> Any:
         if self is model and may_wait():
-            return wait(ForwardCall(model, "__call__", args, kwargs))
+            return wait(continuation(model, args, kwargs) or ForwardCall(model, "__call__", args, kwargs))
         return plain_call(self, *args, **kwargs)
 
     def stand_in(name: str, method: Callable) -> Callable:
-        kind = (
-            GenerateCall
-            if name == "generate"
-            else TextsCall
-            if name in ("encode", "predict") and has_texts
-            else ForwardCall
-        )
+        kinds = {"generate": GenerateCall, **({"encode": TextsCall, "predict": TextsCall} if has_texts else {})}
+        kind = kinds.get(name, ForwardCall)
         return lambda *args, **kwargs: wait(kind(model, name, args, kwargs)) if may_wait() else method(*args, **kwargs)
 
     plain_call = type(model).__call__

@@ -95,10 +95,10 @@ def check_close(result: Any, alone: Any, other: Any, model: Any) -> None:
             raise ValueError("a batch gives other values")
 
 
-def drop_cache(output: Any) -> Any:
+def drop_cache(output: Any, stand_in: Any = NO_CACHE) -> Any:
     for name in CACHE_NAMES if dataclasses.is_dataclass(output) else ():
         if vars(output).get(name) is not None:
-            setattr(output, name, NO_CACHE)
+            setattr(output, name, stand_in)
     return output
 
 

@@ -2,7 +2,10 @@
 
 PRELUDE = """
 import contextlib
+import io
 import json
+import logging
+import sys
 import time
 
 import torch
@@ -159,6 +162,49 @@ def complete(text):
 for text in texts:
     print(complete(text))
 """,
+    "decoding_with_a_cache": """
+@torch.no_grad()
+def complete(text):
+    new, past, tokens = tokenizer(text, return_tensors="pt").input_ids.to(device), None, []
+    while len(tokens) < 12 and 2 not in tokens:
+        output = model(new, past_key_values=past, use_cache=True)
+        past = output.past_key_values
+        new = output.logits[:, -1:].argmax(-1)
+        tokens.append(new.item())
+    if len(text) > 40:
+        tokens.append(model(new.repeat(1, 2), past_key_values=past).logits.argmax(-1).tolist())
+    return tokens
+
+
+for text in texts:
+    print(complete(text))
+""",
+    "image_files": """
+network = nn.Sequential(*(nn.Conv2d(3, 3, 3) for _ in range(12)), nn.Flatten(), nn.Linear(192, 9)).to(device).eval()
+prepare = transforms.Compose([transforms.Resize((32, 32)), transforms.ToTensor()])
+logger = logging.getLogger("job")
+logger.handlers, files = [logging.StreamHandler(sys.stdout)], []
+for shade in range(40):
+    buffer = io.BytesIO()
+    Image.new("RGB", (40, 40), (shade, 6 * shade, 200)).save(buffer, "PNG")
+    files.append(buffer.getvalue()[: 9 if shade % 7 == 3 else None])
+
+
+@torch.no_grad()
+def classify(data):
+    try:
+        image = Image.open(io.BytesIO(data))
+    except OSError:
+        logger.warning("not an image")
+        return None
+    if image.width == 0:
+        raise ValueError("empty")
+    return round(network(prepare(image).unsqueeze(0).to(device)).max().item(), 3)
+
+
+for data in files:
+    print(classify(data))
+""",
     "guidance": """
 class Denoiser(nn.Module):
     def __init__(self):
@@ -287,6 +333,16 @@ def save(text):
 
 for text in texts:
     save(text)
+""",
+    "looks_into_the_cache": """
+@torch.no_grad()
+def cached_tokens(text):
+    ids = tokenizer(text, return_tensors="pt").input_ids.to(device)
+    return model(ids).past_key_values.get_seq_length()
+
+
+for text in texts:
+    print(cached_tokens(text))
 """,
     "reads_every_position": """
 ids = tokenizer(texts[0], return_tensors="pt").input_ids.to(device)
