@@ -12,6 +12,7 @@ Algebra algebra_of(std::string_view name) {
     static constexpr auto rows = std::to_array<std::pair<std::string_view, Algebra>>({
         {"sum", Algebra::Sum},
         {"sorted", Algebra::Sort},
+        {"cosine_similarity pairwise_distance dist dot", Algebra::Similarity},
         {"maximum minimum", Algebra::Extreme},
         {"masked_fill masked_fill_ mul mul_ multiply div div_ divide", Algebra::ScaleOrMask},
         {"type_as contiguous", Algebra::SameValues},

@@ -10,6 +10,7 @@ enum class Algebra : std::uint8_t {
     Other,
     Sum,
     Sort,
+    Similarity,    ///< Of two vectors, as one number.
     Extreme,       ///< The larger or smaller of two values.
     ScaleOrMask,   ///< Of its first operand, in the same shape.
     SameValues,    ///< In another dtype or layout.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,7 +12,7 @@
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/library/words.h"
-#include "fixers/batching/bindings.h"
+#include "fixers/batching/loop_writer.h"
 #include "fixers/batching/split.h"
 #include "fixers/edit/layout.h"
 #include "fixers/helpers/helpers.h"
@@ -28,230 +27,6 @@ using ir::Kind;
 using ir::Node;
 using ir::Op;
 using ir::Span;
-using Fate = Piece::Fate;
-
-/// The source of a span, with those of some edits that lie in it.
-std::string edited(const ir::Source& source, Span span, Edits edits) {
-    std::ranges::sort(edits, {}, &Edit::span);
-    std::string text;
-    std::uint32_t copied = span.begin;
-    for (const Edit& edit : edits) {
-        if (!span.contains(edit.span) || edit.span.begin < copied) continue;
-        text += fmt::format("{}{}", source.text({copied, edit.span.begin}), edit.text);
-        copied = edit.span.end;
-    }
-    return text + std::string(source.text({copied, span.end}));
-}
-
-std::string as_group(const std::vector<std::string>& names) {
-    return names.size() == 1 ? names[0] : fmt::format("({})", fmt::join(names, ", "));
-}
-
-/// The names of a target that can be a function's parameters. Empty for a nested one.
-std::vector<std::string> parameters_for(Node target) {
-    if (target.is(Kind::Name)) return {std::string(target.text())};
-    std::vector<std::string> names;
-    for (const Node part : target.children()) {
-        if (!part.is(Kind::Name) || std::ranges::count(names, part.text()) > 0) return {};
-        names.emplace_back(part.text());
-    }
-    return target.is(Kind::Collection) && names.size() > 1 ? names : std::vector<std::string>();
-}
-
-/// `score_output` for `score(text)`.
-std::string output_name(Node call) {
-    const std::string_view called = call.callee().name().str();
-    return called.empty() || called.starts_with('_') || called.size() > 12 ? "output"
-                                                                           : fmt::format("{}_output", called);
-}
-
-/// `run_prompt` for `for i, prompt in ...`.
-std::string function_name(Node loop) {
-    const auto is_word = [](Node part) { return part.is(Kind::Name) && part.text().size() > 3; };
-    const ir::Nodes parts = loop.target().subtree();
-    const auto found = std::ranges::find_if(parts, is_word);
-    return fmt::format("run_{}", found == parts.end() ? "item" : (*found).text());
-}
-
-/// The last arguments of `batched`.
-std::string models_of(const Conduct& ahead, bool takes_all_items) {
-    return fmt::format("{}{}", fmt::join(ahead.models, ", "),
-                       takes_all_items && ahead.may_overlap() ? ", overlap=True" : "");
-}
-
-/// Rewrites a `for` statement as a function and a loop over its results.
-class LoopWriter {
-public:
-    LoopWriter(Rewrite& rewrite, Node loop, Split split, Edits inner)
-        : rewrite_(&rewrite),
-          source_(&rewrite.facts().source()),
-          loop_(loop),
-          split_(std::move(split)),
-          ahead_edits_(std::move(inner)),
-          newline_(source_->newline(loop.span().begin)),
-          indentation_(source_->indentation(loop.body().child(0).span().begin)) {}
-
-    Edit write() {
-        const std::uint32_t begin = source_->line(source_->line_of(loop_.span().begin)).begin;
-        const std::uint32_t header_end = end_of_header(loop_);
-        cursor_ = header_end;
-        name_parts();
-        for (const Piece& piece : split_.pieces) place(piece);
-        const std::uint32_t end = end_of_line(loop_.body().children().back().span().end);
-        behind_ += source_->text({cursor_, end});
-        if (behind_.find_first_not_of(" \t\r\n") == std::string::npos) behind_ = newline_ + indentation_ + "pass";
-        const std::string_view outer = source_->indentation(loop_.span().begin);
-        const std::uint32_t colon = skip_forward(loop_.tree(), outer_span(loop_.iterable()).end);
-        const std::string name = rewrite_->fresh_name(loop_, function_name(loop_));
-        const std::string function = function_text(name);
-        // The first statement that stays may have had an empty line above it.
-        while (behind_.starts_with(newline_ + newline_)) behind_.erase(0, newline_.size());
-        const std::string gap = outer.empty() ? newline_ + newline_ : newline_;
-        const Node above = loop_.parent().child(0);
-        const std::uint32_t code_above = source_->line_of(skip_backward(loop_.tree(), begin));
-        const bool is_crowded = above != loop_ && code_above + 1 == source_->line_of(begin);
-        return {{begin, end},
-                fmt::format("{0}{1}{2}{3}{4}{1}{5}{6}{7}", is_crowded ? gap : "", outer, function, newline_, gap,
-                            header(name), source_->text({colon, header_end}), behind_)};
-    }
-
-private:
-    std::uint32_t end_of_line(std::uint32_t offset) const { return source_->line(source_->line_of(offset)).end; }
-
-    std::uint32_t end_of_header(Node statement) {
-        Node first = statement.body().child(0);
-        while (statement.body().has(Flag::Synthetic) && first.is(Kind::Scope)) {
-            statement = first;
-            first = first.body().child(0);
-        }
-        rewrite_->refuse_if(!starts_line(loop_.tree(), first.span().begin));
-        return end_of_line(skip_backward(loop_.tree(), first.span().begin));
-    }
-
-    void name_parts() {
-        results_ = split_.results;
-        for (const Piece& piece : split_.pieces) {
-            for (const Node call : piece.calls) {
-                results_.push_back(rewrite_->fresh_name(call, output_name(call), call.text()));
-                behind_edits_.push_back({call.span(), results_.back()});
-            }
-        }
-        for (const Node node : loop_.body().subtree()) {
-            if (leaves_iteration(node, loop_))
-                ahead_edits_.push_back({node.span(), node.op() == Op::Break ? "return STOP" : "return SKIP"});
-        }
-        if (split_.attempt) future_ = rewrite_->fresh_name(loop_, "outcome");
-    }
-
-    /// Each part of the text runs from the end of one line to the end of another, with the comments above it.
-    void place(const Piece& piece) {
-        const Node statement = piece.statement;
-        if (piece.fate == Fate::Opens) return open(statement);
-        const Span span{cursor_, end_of_line(statement.span().end)};
-        cursor_ = span.end;
-        rewrite_->refuse_if(!starts_line(loop_.tree(), statement.span().begin) ||
-                            !ends_line(loop_.tree(), statement.span().end));
-        if (piece.fate != Fate::Stays) add_ahead(edited(*source_, span, ahead_edits_), statement);
-        for (const Node call : piece.calls) {
-            const auto name = std::ranges::find(behind_edits_, call.span(), &Edit::span);
-            add_ahead(fmt::format("{}{}{} = {}", newline_, source_->indentation(statement.span().begin), name->text,
-                                  edited(*source_, call.span(), ahead_edits_)),
-                      statement);
-        }
-        if (piece.fate != Fate::Moves) keep(edited(*source_, span, behind_edits_));
-        if (&piece != &split_.pieces.back()) return;
-        // A `with` that has lost all of its statements goes from the loop.
-        for (Node inner = statement; inner.parent() != loop_.body(); inner = inner.parent().parent()) {
-            if (inner.parent().children().back() != inner) break;
-            if (!inner.parent().has(Flag::Synthetic) && !waiting_headers_.empty()) waiting_headers_.pop_back();
-        }
-        keep("");
-    }
-
-    void open(Node statement) {
-        if (statement.parent().has(Flag::Synthetic)) return;
-        const std::string text(source_->text({cursor_, end_of_header(statement)}));
-        cursor_ += static_cast<std::uint32_t>(text.size());
-        if (statement.is(Kind::Scope)) {
-            add_ahead(text, statement);
-            waiting_headers_.push_back(text);
-            return;
-        }
-        const std::string names = results_.empty() ? "" : fmt::format("{} = ", fmt::join(results_, ", "));
-        keep(fmt::format("{}{}{}{}{}.result()", text, newline_,
-                         source_->indentation(statement.body().child(0).span().begin), names, future_));
-    }
-
-    void keep(std::string_view text) {
-        behind_ += fmt::format("{}{}", fmt::join(waiting_headers_, ""), text);
-        waiting_headers_.clear();
-    }
-
-    /// What comes out of a `try` moves one level to the left.
-    void add_ahead(std::string text, Node statement) {
-        if (split_.attempt.body().contains(statement)) {
-            const std::string deep =
-                "\n" + std::string(source_->indentation(split_.attempt.body().child(0).span().begin));
-            rewrite_->refuse_if(text.find(R"(""")") != std::string::npos || text.find("'''") != std::string::npos);
-            for (std::size_t at = 0; (at = text.find(deep, at)) != std::string::npos; at += indentation_.size() + 1)
-                text.replace(at, deep.size(), "\n" + indentation_);
-        }
-        if (ahead_.empty()) {
-            while (text.starts_with(newline_ + newline_)) text.erase(0, newline_.size());
-        }
-        last_begin_ = ahead_.size();
-        ahead_ += text;
-    }
-
-    std::string function_text(std::string_view name) {
-        std::vector<std::string> parameters = parameters_for(loop_.target());
-        std::string unpacking;
-        if (parameters.empty()) {
-            parameters = {rewrite_->fresh_name(loop_, "item")};
-            unpacking = fmt::format("{}{}{} = {}", newline_, indentation_, loop_.target().text(), parameters[0]);
-        }
-        // `x = f(item)` and then `return x` is one line.
-        const std::string results = fmt::format("{}", fmt::join(results_, ", "));
-        const std::string start = newline_ + indentation_;
-        const std::size_t at = ahead_.find(start + results + " = ", last_begin_);
-        const Piece& last = split_.pieces.back();
-        if (at != std::string::npos && (last.fate == Fate::Stays || last.statement.is(Kind::Assign)) &&
-            !last.statement.value().is(Kind::Assign)) {
-            ahead_.replace(at + start.size(), results.size() + 2, "return");
-        } else if (!results_.empty()) {
-            ahead_ += fmt::format("{}return {}", start, results);
-        }
-        return fmt::format("def {}({}):{}{}", name, fmt::join(parameters, ", "), unpacking, ahead_);
-    }
-
-    std::string header(std::string_view function) const {
-        const Node target = loop_.target();
-        const bool is_replaced =
-            target.is(Kind::Name) && !split_.attempt && std::ranges::count(results_, target.text()) > 0;
-        const std::string result = results_.empty() ? "_" : as_group(results_);
-        return fmt::format("for {}, {} in batched({}, {}, {}{})",
-                           is_replaced ? "_" : text_as(target, Precedence::Lambda), split_.attempt ? future_ : result,
-                           function, text_as(loop_.iterable(), Precedence::Lambda),
-                           models_of(split_.ahead, ahead_.find("return STOP") == std::string::npos),
-                           split_.attempt ? ", futures=True" : "");
-    }
-
-    Rewrite* rewrite_;
-    const ir::Source* source_;
-    Node loop_;
-    Split split_;
-    Edits ahead_edits_;
-    Edits behind_edits_;
-    std::string newline_;
-    std::string indentation_;
-    std::vector<std::string> results_;
-    std::vector<std::string> waiting_headers_;
-    std::string future_;
-    std::string ahead_;
-    std::string behind_;
-    std::size_t last_begin_ = 0;
-    std::uint32_t cursor_ = 0;
-};
 
 std::optional<Edit> batch_statement(Rewrite& rewrite, Node loop, Node work, const Edits& inner) {
     const Facts& facts = rewrite.facts();
@@ -259,7 +34,7 @@ std::optional<Edit> batch_statement(Rewrite& rewrite, Node loop, Node work, cons
     if (!split || !starts_line(loop.tree(), loop.span().begin)) return std::nullopt;
     split->ahead += conduct_of_iterating(facts, loop.iterable(), loop);
     runs_ahead(rewrite, split->ahead, split->behind);
-    return LoopWriter(rewrite, loop, std::move(*split), inner).write();
+    return write_split_loop(rewrite, loop, std::move(*split), inner);
 }
 
 /// Whether all the items of a generator are taken at once.
@@ -276,7 +51,6 @@ std::optional<Edit> batch_comprehension(Rewrite& rewrite, Node loop, const Edits
     const Node whole = loop.parent();
     if (whole.op() == Op::Generator && !is_drained(facts, whole)) return std::nullopt;
     Conduct ahead;
-    Conduct behind;
     std::vector<std::string> variables;
     Node clause = loop;
     for (; clause.is(Kind::Loop) || clause.is(Kind::If); clause = clause.body().child(0)) {
@@ -298,7 +72,7 @@ std::optional<Edit> batch_comprehension(Rewrite& rewrite, Node loop, const Edits
     const bool moves_all = value.contains(calls[0]) && conduct_of(facts, value, loop).may_run_ahead();
     const Node moved = moves_all ? value : calls[0];
     ahead += conduct_of(facts, moved, loop);
-    if (moved != element) behind = conduct_of(facts, element, loop);
+    const Conduct behind = conduct_behind(facts, element, loop, {moved});
     runs_ahead(rewrite, ahead, behind);
     rewrite.refuse_if(behind.acts && ahead.prints);
 

@@ -14,10 +14,9 @@
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
-#include "analyzer/flow/variables.h"
 #include "analyzer/library/side_effects.h"
 #include "analyzer/library/words.h"
-#include "analyzer/models/lineage.h"
+#include "fixers/batching/call_kinds.h"
 #include "fixers/batching/ownership.h"
 
 namespace gpucheck::fixers {
@@ -31,75 +30,24 @@ using ir::Kind;
 using ir::Node;
 using ir::Op;
 
-/// The methods of a model that `gpu_batching` stands in for, or that lead to one of those.
-constexpr std::string_view batched_methods =
-    "generate encode encode_query encode_document predict rank encode_image encode_text get_image_features "
-    "get_text_features";
-
 /// The names of the variables and attributes that hold an object on its way to an expression.
 void add_holders(const Facts& facts, Node expression, Names& names) {
     for (const Site& variable : flow::origins_of(facts, expression, flow::Mode::May).variables)
         names.emplace(variable.node.name().str());
 }
 
-/// The dotted name of a function that is not the project's, or nothing for a method of an object.
-std::string outside_name(const Facts& facts, Node callee) {
-    const facts::Value& start = facts.value(callee.is(Kind::Member) ? callee.object() : callee);
-    // The tables leave out some builtins, such as the exceptions.
-    if (callee.is(Kind::Name) && start.is(ValueKind::Unknown) && !flow::stores_of(facts, callee, flow::Mode::May))
-        return std::string(callee.name().str());
-    if (!start.is(ValueKind::Api)) return {};
-    return callee.is(Kind::Member) ? fmt::format("{}.{}", start.text.str(), callee.name().str())
-                                   : std::string(start.text.str());
-}
-
 bool is_text(Node node) { return node.is(Kind::Format) || node.is(Kind::Literal, Op::String); }
-
-/// Whether `gpu_batching` can batch a call of a model.
-bool is_batchable(const Facts& facts, Node call) {
-    if (facts.api_name(call).starts_with("Pipeline.")) {
-        const models::Lineage lineage = models::lineage_of_call(facts, call);
-        return !lineage.makers.empty() && std::ranges::all_of(lineage.makers, [](const Site& maker) {
-            const std::string_view name = maker.facts->api_name(maker.node);
-            return name.starts_with("transformers.") || name.starts_with("sentence_transformers.");
-        });
-    }
-    const auto has_tensors = [&](Node argument) {
-        const facts::Value& given = facts.value(facts::passed_value(argument));
-        return argument.is(Kind::Splat) || given.is_tensor() || facts.store().holds_device_data(given);
-    };
-    const bool keeps_history = !facts.does(call, Effect::Generate) && !facts.sometimes(call, facts::Context::NoGrad) &&
-                               facts.value(call).has(facts::Trait::Grad);
-    return !keeps_history && !facts.api_name(call).starts_with("onnxruntime") &&
-           std::ranges::any_of(call.arguments(), has_tensors);
-}
-
-/// Whether a model's cache goes nowhere but into that model's next call.
-bool is_only_handed_back(const Frame& frame, Node cache) {
-    const Facts& facts = *frame.facts;
-    const Node user = cache.parent();
-    if (user.is(Kind::Keyword))
-        return library::lists("past_key_values cache", user.name().str()) && facts.targets(user.parent()).empty() &&
-               facts.does(user.parent(), Effect::RunsModel) && !facts.does(user.parent(), Effect::Generate) &&
-               frame.scope.contains(user);
-    if (user.is(Kind::Binary, Op::Is) || user.is(Kind::Binary, Op::IsNot)) return true;
-    const Node assign = cache.statement();
-    const auto takes_it = [&](Node target) {
-        return cache.is(Kind::Member) && flow::given_to(target) == cache && facts.is_private(target) &&
-               std::ranges::all_of(facts.uses(target), [&](Node use) { return is_only_handed_back(frame, use); });
-    };
-    return assign.is(Kind::Assign, Op::None) && std::ranges::any_of(assign.target().subtree(), takes_it);
-}
 
 class Survey {
 public:
     Conduct take() { return std::move(found_); }
 
-    void walk(const Frame& frame, Node code) {
+    void walk(const Frame& frame, Node code, const std::vector<Node>& except = {}) {
         constexpr std::size_t most_nodes = 30000;
         visited_ += code.subtree().size();
         found_.acts = found_.acts || visited_ > most_nodes;
         for (const Node node : visited_ > most_nodes ? ir::Nodes() : code.subtree()) {
+            if (std::ranges::any_of(except, [&](Node part) { return part.contains(node); })) continue;
             note_reads(frame, node);
             note_statement(frame, node);
             const bool is_tool = node.is(Kind::Call) && frame.facts->api_name(node).starts_with("gpu_batching.");
@@ -199,7 +147,7 @@ private:
         // A network's own layers may be any of the project's modules.
         if (frame.is_network && !is_followed && facts.api(call) == nullptr) enter_all_modules(frame);
         if (frame.is_network || (is_followed && !facts.value(call.callee()).is(ValueKind::Module))) return true;
-        const bool is_method = flow::is_method(call, batched_methods) && !is_followed;
+        const bool is_method = is_batched_method(call) && !is_followed;
         if (is_batchable(facts, call)) note_model(frame, call, is_method ? call.callee().object() : call.callee());
         found_.acts = found_.acts || call.keyword("streamer");
         return true;
@@ -258,12 +206,6 @@ private:
         const bool takes_only_images = call.keyword("images") && !call.keyword("text") && !call.positional(0);
         found_.tokenizes =
             found_.tokenizes || (is_processor && !takes_only_images) || facts.api_name(call).starts_with("Pipeline.");
-    }
-
-    /// `print`, or a logger's method. `gpu_batching` holds those back until the item's turn.
-    static bool is_held_back(const Facts& facts, Node call) {
-        return facts.api_name(call).starts_with("logging.") ||
-               (facts.api_name(call) == "print" && !call.keyword("file"));
     }
 
     void note_function(const Frame& frame, Node call, std::string_view name) {
@@ -348,9 +290,15 @@ Conduct& Conduct::operator+=(const Conduct& other) {
     return *this;
 }
 
-Conduct conduct_of(const Facts& facts, Node code, Node loop, bool owns_item) {
+Conduct conduct_of(const Facts& facts, Node code, Node loop) {
     Survey survey;
-    survey.walk({.facts = &facts, .scope = loop.body(), .loop = loop, .owns_item = owns_item}, code);
+    survey.walk({.facts = &facts, .scope = loop.body(), .loop = loop}, code);
+    return survey.take();
+}
+
+Conduct conduct_behind(const Facts& facts, Node code, Node loop, const std::vector<Node>& moved) {
+    Survey survey;
+    survey.walk({.facts = &facts, .scope = loop.body(), .loop = loop, .owns_item = true}, code, moved);
     return survey.take();
 }
 

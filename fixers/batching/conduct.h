@@ -39,8 +39,11 @@ struct Conduct {
     Conduct& operator+=(const Conduct& other);
 };
 
-/// Of some code in a loop. With `owns_item`, changing the loop's item does not count as a write.
-Conduct conduct_of(const facts::Facts& facts, ir::Node code, ir::Node loop, bool owns_item = false);
+/// Of some code in a loop.
+Conduct conduct_of(const facts::Facts& facts, ir::Node code, ir::Node loop);
+
+/// Of what stays of it once some parts run ahead. Changing the loop's item does not count as a write there.
+Conduct conduct_behind(const facts::Facts& facts, ir::Node code, ir::Node loop, const std::vector<ir::Node>& moved);
 
 /// Of taking the items of an iterable, which may be a generator of the project.
 Conduct conduct_of_iterating(const facts::Facts& facts, ir::Node iterable, ir::Node loop);

@@ -33,8 +33,9 @@ public:
             if (piece.fate == Fate::Moves || piece.fate == Fate::Copied) ahead_.push_back(piece.statement);
             if (piece.fate == Fate::Opens && piece.statement.is(Kind::Scope))
                 ahead_.push_back(piece.statement.child(0));
-            ahead_.insert(ahead_.end(), piece.calls.begin(), piece.calls.end());
+            calls_.insert(calls_.end(), piece.calls.begin(), piece.calls.end());
         }
+        ahead_.insert(ahead_.end(), calls_.begin(), calls_.end());
         if (!is_ahead(work)) return std::nullopt;
         for (const Node code : ahead_) split_.ahead += conduct_of(*facts_, code, loop_);
         survey_behind(loop_.body());
@@ -160,7 +161,7 @@ private:
         if (node == loop_.body() || is_divided) {
             for (const Node child : node.children()) survey_behind(child);
         } else if (node) {
-            const Conduct conduct = conduct_of(*facts_, node, loop_, true);
+            const Conduct conduct = conduct_behind(*facts_, node, loop_, calls_);
             split_.behind += conduct;
             // The items are then not as they were, for an iteration that looks at others than its own.
             if (conduct.changes_own && overlap(read_by(node), set_by(loop_.target()))) changes_items_ = true;
@@ -247,6 +248,7 @@ private:
     Node limit_;
     Split split_;
     std::vector<Node> ahead_;
+    std::vector<Node> calls_;  ///< Those of `ahead_` that leave a statement which stays.
     bool changes_items_ = false;
 };
 

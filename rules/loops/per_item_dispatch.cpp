@@ -55,6 +55,25 @@ Node operation_per_row(const Facts& facts, const ItemLoop& items) {
     });
 }
 
+/// One vector is compared with each of a list in turn, and the host waits for each answer.
+Node comparison_per_item(const Facts& facts, const ItemLoop& items) {
+    const Node loop = items.passes().loop();
+    if (!facts.effects(loop.body()).has(Effect::ReadBack) || items.is_stepping() || items.feeds_itself()) return {};
+    const auto is_list_item = [&](Node operand) {
+        return items.passes().varies(operand) &&
+               facts.value(operand.is(Kind::Index) ? operand.object() : loop.iterable()).is_sequence() &&
+               (operand.is(Kind::Index) || items.passes().is_variable(operand));
+    };
+    return first_in(loop, [&](Node call) {
+        if (algebra_of(facts, call) != Algebra::Similarity || call.enclosing(Kind::Loop) != loop) return false;
+        const Node left = facts.operand(call, 0);
+        const Node right = facts.operand(call, 1);
+        return facts.on_device(left) && facts.on_device(right) &&
+               ((is_list_item(left) && !items.passes().varies(right)) ||
+                (is_list_item(right) && !items.passes().varies(left)));
+    });
+}
+
 /// A kernel or library call that is handed one element or row of a buffer.
 Node launch_per_row(const Facts& facts, const ItemLoop& items) {
     const Node loop = items.passes().loop();
@@ -91,6 +110,11 @@ Node unknown_stacked(const Facts& facts, const ItemLoop& items) {
     });
 }
 
+std::string remedy_for(const Facts& facts, Node work) {
+    return facts.api_name(work).starts_with("Pipeline.") ? "Pass a list of items, with a `batch_size`"
+                                                         : "Gather the items into one batch, and run it once";
+}
+
 /// The rows of a tensor are a batch already, and need no helper.
 std::optional<findings::Fix> best_fix(const Facts& facts, const ItemLoop& items, Node call) {
     const Node loop = items.passes().loop();
@@ -117,17 +141,21 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
         if (!work && facts.loop(loop).evidence != facts::Evidence::Named &&
             !roles_of_header(loop).has({Role::Step, Role::Time}))
             work = launch_per_row(facts, *items);
+        // Vectors that can be compared have one size.
+        const Node compared = work ? Node() : comparison_per_item(facts, *items);
+        if (compared) work = compared;
         const bool certain = static_cast<bool>(work);
         if (!work) work = unknown_stacked(facts, *items);
         if (!work) continue;
-        if (const std::string_view obstacle = obstacle_to_batching(facts, *items, work); !obstacle.empty()) {
+        if (const std::string_view obstacle = compared ? "" : obstacle_to_batching(facts, *items, work);
+            !obstacle.empty()) {
             report.skip(loop, std::string(obstacle));
             continue;
         }
         Draft& draft = report.add(
             loop,
             fmt::format("This loop runs {} once per item{}", quote(work), certain ? "" : ", and stacks the results"),
-            "Gather the items into one batch, and run it once");
+            remedy_for(facts, work));
         if (!items->accesses().empty()) draft.because_placed(items->accesses()[0].tensor);
         lower_if_guarded(draft, work);
         if (!certain) draft.lower("what that does cannot be seen");

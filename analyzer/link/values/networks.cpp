@@ -76,7 +76,10 @@ Value Evaluator::model_output(const Value& module, const Arguments& arguments) {
     const std::vector<Argument>& inputs = !arguments.positional.empty() ? arguments.positional
                                           : !arguments.splats.empty()   ? arguments.splats
                                                                         : arguments.keywords;
-    if (has_weights && !is_layer && !inputs.empty() && store_.holds(inputs[0].value, Trait::Single) &&
+    // Beside an image, the texts are its candidate labels.
+    const Value* const image = arguments.keyword("pixel_values");
+    if (has_weights && !is_layer && !inputs.empty() &&
+        store_.holds(image != nullptr ? *image : inputs[0].value, Trait::Single) &&
         linked_.index[function_].name != "forward")
         current().effects |= Effect::OneSample;
     if (row != nullptr && !module.instance_of() && row->tags.has(Tag::Dropout) && !module.has(Trait::Eval))

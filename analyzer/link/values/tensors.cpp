@@ -103,7 +103,7 @@ Value Evaluator::computed(const Arguments& operands, Tags tags) {
         result.places = (result.places - Place::Pinned) | Place::Host;
     result.traits |= broadcast.traits;
     result.follows = pinned_down ? 0 : broadcast.follows;
-    if (tags.has({Tag::Elementwise, Tag::View}) && !operands[1].is_tensor())
+    if (tags.has({Tag::Elementwise, Tag::View}) && (!operands[1].is_tensor() || operands[1].has(Trait::Single)))
         result.traits |= operands[0].traits & Traits(Trait::Single);
     if (tags.has(Tag::View)) result.traits |= operands[0].traits & Traits(Trait::Mask);
     if (tags.has(Tag::Elementwise) && !any_unknown) result.rank = broadcast.rank;
@@ -136,6 +136,8 @@ Value Evaluator::tensor_result(const Api& row, ir::Symbol name, const Arguments&
     if ((operation == "unsqueeze" || row.tags.has(Tag::Reshape)) && !row.tags.has(Tag::Factory) &&
         arguments[1].integer() == (operation == "unsqueeze" ? 0 : 1))
         result.traits |= Trait::Single;
+    if (library::lists("interpolate pad normalize resize", operation))
+        result.traits |= first.traits & Traits(Trait::Single);
     if (operation == "unsqueeze" && first.rank >= 0) result.rank = as_rank(first.rank + 1);
     if (operation == "flatten" && arguments.positional.size() == 1 && arguments.keywords.empty()) result.rank = 1;
     if (row.tags.has(Tag::Softmax) || operation == "t" || operation == "transpose" || operation == "contiguous" ||

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from .values import (
+from .values import MismatchError, (
     current_mode,
     in_mode,
     outcome_of,
@@ -38,6 +38,7 @@ class _Learned:
     most: int = 2 * MAX_ITEMS  # calls in a batch
     may_pad: bool = True
     tested_padding: float = -1  # the largest share of padding with which a row matched the call made alone
+    row_axes: list = dataclasses.field(default_factory=list)
     token_axes: list = dataclasses.field(default_factory=list)  # of each tensor in the result
 
 
@@ -66,6 +67,9 @@ class Call:
     def run_alone(self) -> Any:
         return self.run(*self.args, **self.kwargs)
 
+    def finish_alone(self) -> None:
+        self.outcome = outcome_of(lambda: in_mode(self.mode, self.run_alone))
+
     def result(self) -> Any:
         assert self.outcome
         return self.outcome.result()
@@ -79,14 +83,19 @@ def advance(calls: list[Call]) -> None:
     while not first.outcome:
         batch = _batch_around(first, calls)
         if len(batch) == 1 or not treats_rows_alike(first.model):
-            first.outcome = outcome_of(lambda: in_mode(first.mode, first.run_alone))
+            first.finish_alone()
             break
         try:
             with without_cudnn_attention():
                 results = in_mode(first.mode, first.run_batch, batch)
         except torch.cuda.OutOfMemoryError:
             learned.most = len(batch) // 2
-        except Exception:  # if an item is at fault, its own call will raise
+        except Exception as error:
+            # An item may be at fault, and then its own call raises.
+            for call in () if isinstance(error, MismatchError) else batch:
+                call.finish_alone()
+            if any(call.outcome and call.outcome.exception() for call in batch):
+                break
             if learned.may_pad and batch[0].length != batch[-1].length:
                 learned.may_pad = False
             else:

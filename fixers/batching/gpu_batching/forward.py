@@ -14,6 +14,7 @@ from .decoding import Text
 from .values import (
     CACHE_NAMES,
     NO_CACHE,
+    MismatchError,
     check_close,
     drop_cache,
     fingerprint,
@@ -25,6 +26,11 @@ from .values import (
     tensors_of,
     unwrapped,
 )
+
+
+def _axes(whole: Any, one: Any, in_batch: int, alone: int) -> list[int]:
+    """Those that have one length in a batch's result, and another in that of a call made alone."""
+    return [axis for axis, sizes in enumerate(zip(whole.shape, one.shape)) if sizes == (in_batch, alone)]
 
 
 class ForwardCall(Call):
@@ -41,7 +47,9 @@ class ForwardCall(Call):
         keep = self.options.get("logits_to_keep")
         self.keep = self.options.pop("logits_to_keep") if isinstance(keep, int) and keep > 0 else 0
         self.leaves = leaves_of((self.args, self.options))
-        main = self.options.get("input_ids")
+        # CLIP compares each image with all the texts, which a batch of images can share.
+        self.is_dual = {"input_ids", "pixel_values"} <= {*self.options} and hasattr(self.model, "get_text_features")
+        main = self.options.get("pixel_values" if self.is_dual else "input_ids")
         self.main = main = main if main is not None else next(filter(torch.is_tensor, self.leaves))
         self.has_tokens = main.ndim == 2 and main.dtype in (torch.int32, torch.int64)
         if main.ndim < 2 or (self.has_tokens and main.shape[0] > main.shape[1] == 1):  # the first axis may be time
@@ -51,11 +59,15 @@ class ForwardCall(Call):
         def describe(leaf: Any) -> Any:
             if self.is_tokens(leaf):
                 return leaf.dtype, leaf.device
+            if self.is_dual and torch.is_tensor(leaf) and leaf is not main:
+                return repr(leaf.tolist())
             return (leaf.dtype, leaf.device, leaf.shape[1:]) if self.has_rows(leaf) else fingerprint(leaf)
 
         return rebuilt((self.args, self.options), describe), self.keep > 0
 
     def has_rows(self, leaf: Any) -> bool:
+        if self.is_dual:
+            return leaf is self.main
         return torch.is_tensor(leaf) and leaf.ndim > 0 and len(leaf) == self.rows
 
     def is_tokens(self, leaf: Any) -> bool:
@@ -70,17 +82,12 @@ class ForwardCall(Call):
         tested = self.learned.tested_padding
         must_test = tested < 0 or padding > 2 * tested
         alone = drop_cache(shortest.run_alone()) if must_test else None
-        if must_test and padding:
-            references = tensors_of(alone)[shortest.labels is not None :]
-            self.learned.token_axes = [
-                [
-                    axis
-                    for axis in range(1, one.ndim)
-                    if (whole.shape[axis], one.shape[axis]) == (width, shortest.length)
-                ]
-                for whole, one in zip(tensors_of(output), references)
-            ]
         ends = list(itertools.accumulate(call.rows for call in calls))
+        if must_test:
+            pairs = list(zip(tensors_of(output), tensors_of(alone)[shortest.labels is not None :]))
+            self.learned.row_axes = [_axes(*pair, ends[-1], shortest.rows) if self.is_dual else [0] for pair in pairs]
+            if padding:
+                self.learned.token_axes = [{*_axes(*pair, width, shortest.length)} - {0} for pair in pairs]
         results = [call.share(output, end, ends[-1], width) for call, end in zip(calls, ends)]
         if must_test:
             check_close(results[-1], alone, results[0], self.model)
@@ -114,15 +121,19 @@ class ForwardCall(Call):
 
     def share(self, output: Any, end: int, rows: int, width: int) -> Any:
         """This call's rows of a batch's result, without the padding."""
-        axes = iter(self.learned.token_axes)
+        row_axes, token_axes = iter(self.learned.row_axes), iter(self.learned.token_axes)
 
         def cut(leaf: Any) -> Any:
             if leaf is None or leaf is NO_CACHE:
                 return leaf
-            if len(leaf) != rows:
-                raise ValueError("the result has no row for each input")
-            part = leaf[end - self.rows : end]
-            for axis in next(axes) if self.length < width else ():
+            if not torch.is_tensor(leaf) or leaf.ndim == 0:
+                raise MismatchError("a result cannot be divided")
+            part = leaf
+            for axis in next(row_axes):
+                if leaf.shape[axis] != rows:
+                    raise MismatchError("the result has no row for each input")
+                part = part.narrow(axis, end - self.rows, self.rows)
+            for axis in next(token_axes) if self.length < width else ():
                 if part.shape[axis] == width:
                     part = part.narrow(axis, width - self.length if self.keep else 0, self.length)
             if self.keep and leaf is output.logits:

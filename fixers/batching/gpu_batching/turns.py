@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import contextvars
 import functools
 import logging
-import random
 import queue
+import random
 import sys
 import threading
 from collections import deque

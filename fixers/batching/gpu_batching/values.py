@@ -16,6 +16,10 @@ CACHE_NAMES = ("past_key_values", "cache")  # transformers has renamed it
 LIBRARIES = ("transformers.", "peft.", "accelerate.", "sentence_transformers.", "diffusers.", "open_clip.", "clip.")
 
 
+class MismatchError(Exception):
+    """A batch does not give what its calls give alone."""
+
+
 def outcome_of(function: Callable[[], Any], caught: type[BaseException] = Exception) -> Future:
     outcome: Future = Future()
     try:
@@ -86,13 +90,13 @@ def check_close(result: Any, alone: Any, other: Any, model: Any) -> None:
         0.05 if is_half else 0.005 if any(weight.is_cuda for weight in weights) else 0.0005
     )  # a GPU may use TF32
     if len(leaves_of(result)) != len(leaves_of(alone)):
-        raise ValueError("a batch gives other results")
+        raise MismatchError("a batch gives other results")
     for new, old, beside in zip(tensors_of(result), tensors_of(alone), tensors_of(other)):
         if new.shape != old.shape or new.dtype != old.dtype or not torch.equal(new.isfinite(), old.isfinite()):
-            raise ValueError("a batch gives another shape")
+            raise MismatchError("a batch gives another shape")
         bound = tolerance * max(size(old), size(beside)) if old.is_floating_point() else 0
         if size(new.float() - old.float()) > bound:
-            raise ValueError("a batch gives other values")
+            raise MismatchError("a batch gives other values")
 
 
 def drop_cache(output: Any, stand_in: Any = NO_CACHE) -> Any:

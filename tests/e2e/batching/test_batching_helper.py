@@ -156,6 +156,19 @@ def test_encoders_get_a_mask(sizes, kind):
     assert sizes == [5]
 
 
+@pytest.mark.parametrize("labels", [1, 3])
+def test_images_share_the_texts_of_clip(sizes, labels):
+    config = transformers.CLIPConfig(text_config=SMALL, vision_config={**SMALL, "image_size": 32})
+    model, texts = transformers.CLIPModel(config).to(DEVICE).eval(), torch.cat(token_rows([5] * labels))
+
+    def tag(image):
+        output = model(input_ids=texts.clone(), pixel_values=image)
+        return output.logits_per_image, output.logits_per_text, output.text_embeds, output.image_embeds
+
+    assert_as_alone(tag, list(torch.randn(3, 1, 3, 32, 32, device=DEVICE)), model)
+    assert sizes == [3]
+
+
 class Mixer(nn.Module):
     def __init__(self, mix):
         super().__init__()
@@ -228,6 +241,17 @@ def test_text_and_errors_come_in_order(capsys):
     for thread in threading.enumerate()[threads:]:
         thread.join(5)
     assert threading.active_count() == threads
+
+
+def test_one_bad_item_does_not_end_batching(sizes):
+    def mix(x):
+        assert x.shape[1] < 9
+        return x
+
+    model = Mixer(mix)
+    outcomes = batched(lambda ids: model(ids), token_rows([9] + [3] * 70), model, futures=True)
+    assert [at for at, (_, outcome) in enumerate(outcomes) if outcome.exception()] == [0]
+    assert sizes[-1] == 7
 
 
 def test_stop_reads_no_further():
