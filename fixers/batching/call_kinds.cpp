@@ -58,6 +58,11 @@ bool is_batchable(const Facts& facts, Node call) {
 bool is_only_handed_back(const Frame& frame, Node cache) {
     const Facts& facts = *frame.facts;
     const Node user = cache.parent();
+    const auto runs_other_model = [&](Node call) {
+        return call.is(Kind::Call) && facts.does(call, Effect::RunsModel) &&
+               !ir::same_code(call.callee(), user.parent().callee());
+    };
+    if (user.is(Kind::Keyword) && std::ranges::any_of(frame.scope.subtree(), runs_other_model)) return false;
     if (user.is(Kind::Keyword))
         return library::lists("past_key_values cache", user.name().str()) && facts.targets(user.parent()).empty() &&
                facts.does(user.parent(), Effect::RunsModel) && !facts.does(user.parent(), Effect::Generate) &&

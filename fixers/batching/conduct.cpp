@@ -8,9 +8,11 @@
 #include <utility>
 
 #include "analyzer/facts/arguments.h"
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/roles.h"
 #include "analyzer/flow/backward.h"
 #include "analyzer/flow/calls.h"
+#include "analyzer/flow/hooks.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
@@ -86,6 +88,10 @@ private:
         const bool is_top = frame.loop.contains(node);
         const auto is_inside = [&](Node definition) { return frame.loop.contains(definition); };
         if (!definitions.empty() && (!is_top || std::ranges::all_of(definitions, is_inside))) return;
+        if (node.is(Kind::Member) && facts.value(node.object()).is(ValueKind::Module) &&
+            facts.value(node.object()).instance_of() && !facts.value(node).is(ValueKind::Module) && !frame.is_network &&
+            node.parent().callee() != node)
+            found_.state.emplace(name);
         if (node.is(Kind::Name) && !is_top) found_.globals.emplace(name);
         if (found_.reads.emplace(name).second && facts.value(node).is_container())
             add_holders(facts, node, found_.reads);
@@ -121,6 +127,12 @@ private:
             found_.changes_own = found_.changes_own || frame.loop.contains(changed) || !frame.is_network;
             return;
         }
+        const auto is_weight = [&](Node part) {
+            return frame.facts->value(part).has(facts::Trait::Parameter) ||
+                   (part.is(Kind::Member) && library::lists("weight bias data", part.name().str()));
+        };
+        for (Node part = changed; part; part = part.object())
+            found_.needs_order = found_.needs_order || is_weight(part);
         while (changed.is(Kind::Index) || changed.is(Kind::Call))
             changed = changed.is(Kind::Call) ? changed.callee().object() : changed.object();
         found_.writes.emplace(changed.name().str());
@@ -150,7 +162,20 @@ private:
         const bool is_method = is_batched_method(call) && !is_followed;
         if (is_batchable(facts, call)) note_model(frame, call, is_method ? call.callee().object() : call.callee());
         found_.acts = found_.acts || call.keyword("streamer");
+        if (!is_followed) note_inserted_modules(frame);
         return true;
+    }
+
+    /// The project may have put modules of its own into a library's model.
+    void note_inserted_modules(const Frame& frame) {
+        if (std::exchange(has_noted_inserted_, true)) return;
+        const auto modules = flow::functions_named(*frame.facts, "forward");
+        for (const facts::Definition& module : modules.value_or(std::vector<facts::Definition>())) {
+            for (const Node node : module.function.body().subtree()) {
+                if (node.is(Kind::Member) && facts::is_receiver(node.object()))
+                    found_.shared.emplace(node.name().str());
+            }
+        }
     }
 
     void enter_all_modules(const Frame& frame) {
@@ -267,6 +292,7 @@ private:
     std::vector<Frame> entered_;
     std::size_t visited_ = 0;
     bool has_entered_all_ = false;
+    bool has_noted_inserted_ = false;
 };
 
 }  // namespace
@@ -278,6 +304,8 @@ bool overlap(const Names& first, const Names& second) {
 Conduct& Conduct::operator+=(const Conduct& other) {
     reads.insert(other.reads.begin(), other.reads.end());
     writes.insert(other.writes.begin(), other.writes.end());
+    state.insert(other.state.begin(), other.state.end());
+    shared.insert(other.shared.begin(), other.shared.end());
     globals.insert(other.globals.begin(), other.globals.end());
     for (const std::string& model : other.models) {
         if (std::ranges::count(models, model) == 0) models.push_back(model);
@@ -333,6 +361,9 @@ Conduct conduct_of_iterating(const Facts& facts, Node iterable, Node loop) {
 void runs_ahead(Rewrite& rewrite, const Conduct& ahead, const Conduct& behind) {
     rewrite.refuse_if(!ahead.may_run_ahead() || behind.needs_order || overlap(ahead.reads, behind.writes))
         .refuse_if(ahead.models.empty() || ahead.reads_cache || behind.reads_cache || behind.passes_cache)
+        // A hook runs out of sight, and so does a module inside a library's model.
+        .refuse_if(flow::may_have_hooks(rewrite.facts()) || overlap(ahead.shared, behind.writes) ||
+                   overlap(ahead.shared, behind.state))
         .assume_unless(ahead.guess.empty(), fmt::format("`{}` keeps nothing from one call to the next", ahead.guess))
         .approximate("batches round differently and draw random numbers in another order");
 }

@@ -18,6 +18,8 @@ bool overlap(const Names& first, const Names& second);
 struct Conduct {
     Names reads;
     Names writes;
+    Names shared;                     ///< The attributes that the project's modules use, if it runs a library's model.
+    Names state;                      ///< The attributes of the project's modules that it reads from outside them.
     Names globals;                    ///< The variables that the called functions read from outside themselves.
     std::vector<std::string> models;  ///< Those whose calls can be batched, as the code before the loop names them.
     std::string guess;                ///< A callable that is taken to keep no state because of its name.

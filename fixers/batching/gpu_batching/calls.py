@@ -10,7 +10,8 @@ from typing import Any
 
 import torch
 
-from .values import MismatchError, (
+from .values import (
+    MismatchError,
     current_mode,
     in_mode,
     outcome_of,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
-import gc
 import inspect
 import weakref
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ import torch
 import torch.nn.functional as F
 
 from .calls import MAX_GENERATED, Call, advance, current_task
+from .replay import captured
 from .values import (
     CACHE_NAMES,
     can_batch,
@@ -88,36 +88,6 @@ def _is_fixed(model: Any) -> bool:
     """No hook has to see each step, and no dropout draws new values for earlier tokens."""
     drops = any(isinstance(layer, torch.nn.Dropout) and layer.training and layer.p for layer in model.modules())
     return treats_rows_alike(model) and not drops
-
-
-def _captured(step: Callable[[], Any], device: Any) -> Callable[[], Any]:
-    """Runs a step once, and gives a function that repeats it. Each repeat overwrites the last one's result."""
-    step()
-    if device.type != "cuda":
-        return step
-    graph, cached, collects = torch.cuda.CUDAGraph(), torch.is_autocast_cache_enabled(), gc.isenabled()
-    torch.set_autocast_cache_enabled(False)  # those weights would be freed before the graph
-    gc.disable()  # freeing another graph would spoil the capture
-    try:
-        with torch.cuda.device(device), torch.cuda.stream(_side_stream(device)):
-            graph.capture_begin(capture_error_mode="thread_local")
-            try:
-                result = step()
-            finally:
-                graph.capture_end()
-    finally:
-        torch.set_autocast_cache_enabled(cached)
-        if collects:
-            gc.enable()
-    return lambda: graph.replay() or result
-
-
-@functools.lru_cache
-def _side_stream(device: Any) -> Any:
-    stream = torch.cuda.Stream(device)
-    with torch.cuda.stream(stream):  # cuBLAS takes a workspace for each stream, which no graph may own
-        F.linear(*(torch.ones(shape, device=device) for shape in ((8, 8), (8, 8), (8,))))
-    return stream
 
 
 class _Session:
@@ -198,7 +168,7 @@ class _Session:
 
         logits(ids[:, :known], mask[:, :known].cumsum(1) - 1, slots[:known])
         self.feed(ids[:, -3:-2], mask[:, -3:-2])
-        replay = _captured(step, ids.device)
+        replay = captured(step, ids.device)
         for at in (known + 1, known + 2):
             self.feed(ids[:, at : at + 1], mask[:, at : at + 1])
             result = replay()
@@ -216,8 +186,9 @@ class Text:
     It also stands in for the cache in a batched call's result, and then holds the tokens that the cache would.
     """
 
-    def __init__(self, model: Any, seen: Any = None, mask: Any = None) -> None:
+    def __init__(self, model: Any, seen: Any = None, mask: Any = None, repeat: Any = None) -> None:
         self.model, self.seen, self.mask = model, seen, mask
+        self.repeat = repeat  # runs the last call again, alone
         self.session, self.first, self.width = None, 0, -1
         self.real: Any = None  # the cache itself, once a call that cannot be batched has needed it
 
@@ -236,6 +207,8 @@ class _DecodingCall(Call):
 
     def describe(self) -> Any:
         options = {name: value for name, value in self.kwargs.items() if name not in ("use_cache", "logits_to_keep")}
+        if options.get("return_dict"):
+            del options["return_dict"]
         (self.ids,) = (*self.args, *([options.pop("input_ids")] if "input_ids" in options else []))
         mask, seen = options.pop("attention_mask", None), self.text.seen
         self.mask = torch.ones_like(self.ids) if mask is None else mask
@@ -287,28 +260,30 @@ def continuation(model: Any, args: tuple, kwargs: dict) -> Call | None:
 class _Continuation(_DecodingCall):
     def __init__(self, model: Any, name: str, args: tuple, kwargs: dict) -> None:
         text, self.plain = kwargs[name], (model, name, args, kwargs)
-        self.new = args[0] if args else kwargs["input_ids"]
-        options = {key: value for key, value in kwargs.items() if key not in (name, "input_ids")}
-        super().__init__(text, (torch.cat([text.seen, self.new], dim=1), *args[1:]), options)
+        super().__init__(text, args, {key: value for key, value in kwargs.items() if key != name})
 
     def describe(self) -> Any:
-        is_plain = self.new.shape[1] == 1 and self.plain[0] is self.model and self.text.real is None
-        return super().describe() if is_plain and (self.text.mask is None or self.text.mask.all()) else None
+        options = dict(self.kwargs)
+        (new,) = self.args or (options.pop("input_ids"),)
+        if new.shape[1] != 1 or self.plain[0] is not self.model or self.text.real is not None:
+            return None
+        self.args, self.kwargs = (torch.cat([self.text.seen, new], dim=1),), options
+        return super().describe() if self.text.mask is None or self.text.mask.all() else None
 
     def run_alone(self) -> Any:
         if self.key is not None:
             return super().run_alone()
         model, name, args, kwargs = self.plain
         if self.text.real is None:
-            output = self.model(input_ids=self.text.seen, attention_mask=self.text.mask, use_cache=True)
-            self.text.real = next(filter(None, map(vars(output).get, CACHE_NAMES)))
+            caches = map(vars(self.text.repeat()).get, CACHE_NAMES)
+            self.text.real = next(cache for cache in caches if cache is not None)
         return model(*args, **{**kwargs, name: self.text.real})
 
     def run_batch(self, calls: list) -> list:
         name = "past_key_values" if _takes(unwrapped(self.model), "past_key_values") else "cache"
         results = super().run_batch(calls)
         for call in calls:
-            call.text.mask = None
+            call.text.mask, call.text.repeat = None, functools.partial(self.model, call.text.seen, use_cache=True)
         return [type(result)(logits=result.logits, **{name: call.text}) for call, result in zip(calls, results)]
 
 
@@ -320,6 +295,8 @@ class _Padded:
         self.shape: Any = None
 
     def __call__(self, ids: Any) -> Any:
+        if ids.ndim != 2 or ids.is_floating_point() or (self.shape and self.shape[0] != len(ids)):
+            return self.model(ids)
         self.calls += 1
         rows, length = ids.shape
         width = min(self.context, -(-length // BUCKET) * BUCKET) if self.may_pad else self.context
@@ -331,7 +308,7 @@ class _Padded:
         alone, self.shape = self.model(ids), (rows, width)
         self.ids = buffer = ids.new_zeros(self.shape)
         try:
-            self.replay = _captured(functools.partial(self.model, buffer), ids.device)
+            self.replay = captured(functools.partial(self.model, buffer), ids.device)
             check_close(self.run(ids), alone, alone, self.model)
         except Exception:  # it may still be replayed once the context is full
             self.may_replay, self.may_pad, self.shape = length < width, False, None

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 
-from .calls import Call
+from .calls import Call, thread
 from .decoding import Text
+from .replay import Repeats
 from .values import (
     CACHE_NAMES,
+    LIBRARIES,
     NO_CACHE,
     MismatchError,
     check_close,
@@ -77,7 +80,7 @@ class ForwardCall(Call):
         width, shortest, keep = calls[0].length, calls[-1], max(call.keep for call in calls)
         padding = 1 - shortest.length / width
         args, options = self.joined(calls, left=keep > 0)
-        output = drop_cache(self.run(*args, **options, **({"logits_to_keep": keep} if keep else {})))
+        output = drop_cache(self.runner(calls)(*args, **options, **({"logits_to_keep": keep} if keep else {})))
 
         tested = self.learned.tested_padding
         must_test = tested < 0 or padding > 2 * tested
@@ -94,9 +97,20 @@ class ForwardCall(Call):
             if padding or not all(map(torch.equal, tensors_of(calls[0].leaves), tensors_of(shortest.leaves))):
                 self.learned.tested_padding = padding
         for call, result in zip(calls, results):
-            if call.is_causal and call.has_tokens:
-                drop_cache(result, Text(call.model, call.main.clone(), call.kwargs.get("attention_mask")))
+            tokens = call.main.clone() if call.is_causal and call.has_tokens else None
+            drop_cache(result, Text(call.model, tokens, call.kwargs.get("attention_mask"), call.run_alone))
         return results
+
+    def runner(self, calls: list) -> Callable:
+        """The weights stay as they are while `batched` runs, so it may replay the project's own small batches."""
+        replays = getattr(thread, "replays", None)
+        is_small = sum(call.rows for call in calls) * calls[0].length <= self.budget // 8
+        is_own = self.method == "__call__" and not any(
+            is_from(type(part), LIBRARIES) for part in (self.model, *self.model.children())
+        )
+        if replays is None or not is_small or not is_own:
+            return self.run
+        return replays.setdefault(id(self.learned), Repeats(self.model))
 
     def joined(self, calls: list, left: bool) -> tuple[tuple, dict]:
         config = getattr(self.model, "config", None)

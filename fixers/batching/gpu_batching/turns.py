@@ -73,6 +73,8 @@ class Turns:
         self.tasks: deque[_Task] = deque()
         self.idle: list[queue.SimpleQueue] = []
         self.is_tight, self.has_more, self.started = _memory_gauge(), True, 0
+        self.workers: list[threading.Thread] = []
+        self.replays: dict = {}
         self.failure: Exception | None = None
 
     def outcomes(self) -> Any:
@@ -89,11 +91,18 @@ class Turns:
             if self.failure:
                 raise self.failure
         finally:
-            for task in self.tasks:
-                while not task.outcome and not sys.is_finalizing():
-                    self.resume([task], STOP)
-            for inbox in self.idle:
-                inbox.put(STOP)
+            if not sys.is_finalizing():
+                self.close()
+
+    def close(self) -> None:
+        for task in self.tasks:
+            while not task.outcome:
+                self.resume([task], STOP)
+        for inbox in (*self.idle, *(task.inbox for task in self.tasks)):
+            inbox.put(STOP)
+        # A thread that is still freeing tensors when the program ends would abort it.
+        for worker in self.workers:
+            worker.join()
 
     def has_room(self) -> bool:
         return not self.tasks or (len(self.tasks) < MAX_ITEMS and _Task.running < 4 * MAX_ITEMS and not self.is_tight())
@@ -127,7 +136,9 @@ class Turns:
         if self.idle:
             task.inbox = self.idle.pop()
         else:
-            threading.Thread(target=_serve, args=(task.inbox, self.overlap and self.started > 0), daemon=True).start()
+            overlaps = self.overlap and self.started > 0
+            self.workers.append(threading.Thread(target=_serve, args=(task.inbox, overlaps), daemon=True))
+            self.workers[-1].start()
         self.tasks.append(task)
         self.started += 1
         _Task.running += 1
@@ -136,7 +147,8 @@ class Turns:
     def step(self) -> None:
         waiting = [task for task in self.tasks if not task.outcome]
         if waiting:
-            advance([call for task in waiting[: 1 if self.is_tight() else None] for call in task.calls])
+            with patched([(thread, "replays", self.replays)]):
+                advance([call for task in waiting[: 1 if self.is_tight() else None] for call in task.calls])
         for task in waiting:
             if any(call.outcome for call in task.calls):
                 self.resume([task])

@@ -112,6 +112,8 @@ def treats_rows_alike(model: Any) -> bool:
         hooks = (*module._forward_hooks.values(), *module._forward_pre_hooks.values())
         if not all(is_from(hook, (*LIBRARIES, "torch.nn.utils")) for hook in hooks):
             return False
+        if "forward" in vars(module) and not hasattr(module, "_hf_hook"):  # replaced, and not by Accelerate
+            return False
         if module.training and getattr(module, "track_running_stats", False):
             return False
     return True

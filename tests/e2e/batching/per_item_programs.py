@@ -334,6 +334,37 @@ def save(text):
 for text in texts:
     save(text)
 """,
+    "captures_by_a_hook": """
+seen = {}
+model.lm_head.register_forward_hook(lambda module, inputs, output: seen.update(size=output.shape[1]))
+for text in texts:
+    loss = score(text)
+    print(loss, seen["size"])
+""",
+    "changes_weights": """
+weights = list(model.parameters())
+for text in texts:
+    loss = score(text)
+    with torch.no_grad():
+        for weight in weights:
+            weight.mul_(1 - loss / 100)
+""",
+    "steers_an_inserted_module": """
+class Scaled(nn.Module):
+    def __init__(self, inner):
+        super().__init__()
+        self.inner, self.factor = inner, 1
+
+    def forward(self, x):
+        return self.inner(x) * self.factor
+
+
+head = Scaled(model.lm_head)
+setattr(model, "lm_head", head)
+for text in texts:
+    head.factor = len(text)
+    print(score(text))
+""",
     "looks_into_the_cache": """
 @torch.no_grad()
 def cached_tokens(text):

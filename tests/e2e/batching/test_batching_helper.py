@@ -128,6 +128,17 @@ def test_encoder_decoder(sizes):
     assert sizes == [5]
 
 
+def test_cache_of_an_encoder_decoder_can_be_handed_back():
+    config = transformers.T5Config(vocab_size=40, d_model=32, d_ff=48, num_layers=1)
+    model = transformers.T5ForConditionalGeneration(config).to(DEVICE).eval()
+
+    def two_steps(ids):
+        cache = model(input_ids=ids, decoder_input_ids=ids[:, :1]).cache
+        return model(input_ids=ids, decoder_input_ids=ids[:, 1:2], cache=cache).logits
+
+    assert_as_alone(two_steps, token_rows(), model)
+
+
 def test_repeated_samples_differ(sizes):
     model, (ids,) = llama(eos_token_id=None), token_rows([4])
     draws = batched(lambda _: model.generate(ids, max_new_tokens=8, do_sample=True), range(6), model)
@@ -196,7 +207,7 @@ def test_hooks_running_statistics_and_gradients_see_single_items(sizes):
     list(batched(lambda image: learning(image), images, learning))
     with torch.enable_grad():
         assert all(output.requires_grad for _, output in batched(lambda image: plain(image), images, plain))
-    assert sizes == [1] * 9 and learning.num_batches_tracked == 3
+    assert sizes == [1] * 3 and learning.num_batches_tracked == 3
 
 
 def test_batch_halves_when_memory_runs_out(sizes):
@@ -222,6 +233,17 @@ def test_batches_are_bounded_and_nested_loops_share_them(sizes):
     assert sizes == [64, 6, 8, 12]
 
 
+def test_repeated_batches_follow_their_inputs():
+    model = nn.Linear(4, 4).to(DEVICE)
+
+    def roll_out(x):
+        for _ in range(9):
+            x = model(x).tanh() + x
+        return x
+
+    assert_as_alone(roll_out, list(torch.randn(3, 2, 4, device=DEVICE)), model)
+
+
 def test_text_and_errors_come_in_order(capsys):
     model, threads = Mixer(torch.relu), threading.active_count()
 
@@ -238,8 +260,6 @@ def test_text_and_errors_come_in_order(capsys):
     expected = "before 0,after 2,loop 0,before 1,before 2,after 6,loop 2,before 3"
     assert capsys.readouterr().out.splitlines() == expected.split(",")
     assert "__call__" not in vars(Mixer)
-    for thread in threading.enumerate()[threads:]:
-        thread.join(5)
     assert threading.active_count() == threads
 
 
