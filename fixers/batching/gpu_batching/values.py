@@ -131,7 +131,7 @@ def without_cudnn_attention() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def patched(patches: list[tuple[Any, str, Callable]]) -> Iterator[None]:
+def patched(patches: list[tuple[Any, str, Any]]) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         for owner, name, stand_in in patches:
             if name in vars(owner):
