@@ -159,7 +159,8 @@ Pass pass_of(const Facts& facts, Node node) {
             .attentions = run.layers.attentions,
             .is_convolutional = run.layers.convolutions > seconds_of_few_convolutions,
             .is_sequential = run.layers.is_sequential,
-            .is_pretrained = run.layers.is_pretrained};
+            .is_pretrained = run.layers.is_pretrained,
+            .is_small = run.layers.is_small()};
 }
 
 Count elements(const Facts& facts, Node value) {

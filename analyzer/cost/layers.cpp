@@ -52,6 +52,13 @@ bool has_softmax_of_product(const facts::Linked& linked, facts::FunctionRef func
 
 }  // namespace
 
+bool Layers::is_small() const {
+    constexpr double few_weights = 2e6;
+    constexpr double few_convolutions = 2e-5;
+    return is_network() && !is_pretrained && !has_unknown_width && weights <= few_weights &&
+           convolutions <= few_convolutions;
+}
+
 Count Layers::samples(const Input& input) const {
     return input.samples.value_or(Count{weights >= language_model ? 8.0 : 32.0, Basis::Typical});
 }

@@ -31,6 +31,7 @@ struct Layers {
 
     /// A loss or an activation by itself is none.
     bool is_network() const { return weights > 0 || convolutions > 0 || is_sequential; }
+    bool is_small() const;
     Count samples(const Input& input) const;
     /// The rows that each sample has.
     Count positions(const Input& input) const;

@@ -16,6 +16,7 @@ struct Pass {
     bool is_convolutional = false;  ///< It has more convolutions than a stem or a head has.
     bool is_sequential = false;
     bool is_pretrained = false;
+    bool is_small = false;  ///< It is seen to have a few narrow layers.
 };
 
 /// Of the network that a call runs. For a node inside a network, of that whole network. For any other node, of the

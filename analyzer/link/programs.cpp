@@ -22,16 +22,14 @@ using Imports = std::vector<std::vector<ir::UnitId>>;
 /// Returns whether that is news.
 bool add_to(Program& whole, const Program& part) {
     const auto fields = [](const Program& of) {
-        return std::tuple(of.effects, of.tags, of.mentions_gpu, of.has_script, of.grad_switched_off, of.has_heavy_layer,
-                          of.has_cast_model, of.largest_layer);
+        return std::tuple(of.effects, of.tags, of.mentions_gpu, of.has_script, of.grad_switched_off, of.has_cast_model);
     };
     const auto before = fields(whole);
     whole.effects |= part.effects;
     whole.tags |= part.tags;
-    for (const auto flag : {&Program::mentions_gpu, &Program::has_script, &Program::grad_switched_off,
-                            &Program::has_heavy_layer, &Program::has_cast_model})
+    for (const auto flag :
+         {&Program::mentions_gpu, &Program::has_script, &Program::grad_switched_off, &Program::has_cast_model})
         whole.*flag = whole.*flag || part.*flag;
-    whole.largest_layer = std::max(whole.largest_layer, part.largest_layer);
     return fields(whole) != before;
 }
 
@@ -157,8 +155,6 @@ void describe_programs(Linked& linked) {
             const bool switches = facts.effects.has(Effect::NoGrad) && facts.api.str().ends_with("enabled");
             if (switches && std::ranges::count(unit.summary->regions, id, &Region::term) == 0)
                 program.grad_switched_off = true;
-            program.has_heavy_layer = program.has_heavy_layer || makes_heavy_layer(linked, term);
-            program.largest_layer = std::max(program.largest_layer, weights_made_by(linked, term));
         }
     }
     spread_programs(linked, programs);

@@ -250,6 +250,7 @@ std::optional<Access> ItemLoop::access(Node node) const {
     std::size_t indices = 0;
     bool picked = false;
     bool sliced = false;
+    const auto is_variable = [&](Node index) { return passes_.is_variable(index); };
     for (; tensor.is(Kind::Index) && facts_->value(tensor.object()).is_numeric_array(); tensor = tensor.object()) {
         for (const Node index : tensor.indices()) {
             const Value& key = facts_->value(index);
@@ -260,7 +261,7 @@ std::optional<Access> ItemLoop::access(Node node) const {
                                        facts_->value(node).rank < 0 &&
                                        (key.dtype == facts::DType::Int64 ||
                                         (key.dtype == facts::DType::Unknown && passes_.is_variable(index))) &&
-                                       access(index);
+                                       (access(index) || std::ranges::all_of(tensor.indices(), is_variable));
             sliced = sliced || (key.kind >= ValueKind::Slice && key.rank != 0 && !is_picked_key) ||
                      key.is(ValueKind::Nothing);
         }
@@ -278,6 +279,7 @@ std::optional<Access> ItemLoop::access(Node node) const {
                              (facts_->value(tensor).has(Trait::MaybeNumber) ||
                               !facts_->value(tensor).has(Trait::Computed) || !is_read_as_number(*facts_, node));
     if (!picked || may_be_list) return std::nullopt;
+    if (is_read_as_item(*facts_, node)) return Access{node, tensor, true, true};
     return sliced ? Access{node, tensor, false, true} : describe(node, tensor, indices);
 }
 

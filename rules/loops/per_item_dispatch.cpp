@@ -38,6 +38,9 @@ Node operation_per_row(const Facts& facts, const ItemLoop& items) {
         if (node.is(Kind::Assign) && is_row(node.value()) && node.target().is(Kind::Index) &&
             facts.on_device(node.target().object()))
             return true;
+        // `labels[i, :lengths[i]] = -100`
+        const Node part = node.is(Kind::Assign) && is_row(node.target()) ? node.target().indices().back() : Node();
+        if (part.is(Kind::Slice) && items.passes().varies(part) && !items.picks_one(part)) return true;
         // A callback's contract may be one item.
         if (node.is(Kind::Assign) && is_row(node.target()))
             return !(node.value().callee().is(Kind::Name) && facts.does(node.value(), Effect::Unknown) &&

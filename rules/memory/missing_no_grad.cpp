@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "analyzer/cost/networks.h"
+#include "analyzer/cost/passes.h"
 #include "analyzer/facts/roles.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/models/training.h"
@@ -157,8 +157,7 @@ void check_missing_no_grad(const Facts& facts, Report& report) {
         } else if (!facts.is_hot(call) && (!call.enclosing(Kind::Function) || !facts.callers(call).empty()) &&
                    cost::runs(facts, call).at_most(1)) {
             draft.lower("it runs once");
-        } else if (const std::int64_t weights = facts.program().largest_layer;
-                   weights > 0 && weights <= facts::small_layer) {
+        } else if (cost::pass_of(facts, call).is_small) {
             draft.lower("the network is small");
         }
     }

@@ -228,7 +228,7 @@ std::string_view why_left_in_float32(const Facts& facts, Node call, const cost::
     if (!found.is_float32 || facts.value(call).dtype == DType::Float64) return "the program chooses a precision";
     if (!found.has_pretrained && (!attends || pass.is_convolutional))
         return "it is no transformer, so autocast's casts may take all that it gains";
-    if (facts::network_run_by(facts, call).needs_float32 || program_spells(facts, library::graph_inputs))
+    if (facts::needs_float32(facts, call) || program_spells(facts, library::graph_inputs))
         return "it needs float32, or gains nothing from half precision";
     if (!program_spells(facts, library::autocast_name) && models::runs_with_training(facts, call))
         return "the training around it is in float32 too, and costs more";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/cost/passes.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/library/models.h"
 #include "analyzer/library/words.h"
@@ -86,7 +87,11 @@ void check_choice(const Facts& facts, Node test, Report& report) {
     const Node fallback = is_negated ? choice.body() : choice.otherwise();
     const auto is_cpu = [](Node node) { return node.is(Kind::Literal) && node.name() == library::host_device; };
     if (!choice.condition().contains(test) || std::ranges::none_of(fallback.subtree(), is_cpu) ||
-        !facts.named(ir::Symbol(library::gpu_device)).empty() || !facts.program().has_heavy_layer)
+        !facts.named(ir::Symbol(library::gpu_device)).empty())
+        return;
+    const facts::Tags made = facts.program().tags;
+    if (!made.has({Tag::Convolution, Tag::Pretrained}) &&
+        (!made.has(Tag::Layer) || cost::pass_of(facts, test).is_small))
         return;
     Draft& draft = report
                        .add(test, "This choice of a device skips CUDA, so an NVIDIA GPU is left unused",

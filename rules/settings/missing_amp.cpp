@@ -42,9 +42,9 @@ bool has_chosen_precision(const Facts& facts, Node backward) {
 
 /// A loss on the network's own derivatives, as in a PDE solver, or a network of complex numbers. A penalty on the norm
 /// of the derivatives does not count.
-bool needs_float32(const Facts& facts, Node backward) {
+bool loses_in_half(const Facts& facts, Node backward) {
     return facts.derives_from(facts.operand(backward, 0), library::full_precision_results, library::norms) ||
-           facts::network_run_by(facts, backward).needs_float32;
+           facts::needs_float32(facts, backward);
 }
 
 /// Saliency maps and attacks differentiate for the input, and `Adam([pose, shift])` fits a few plain tensors.
@@ -71,7 +71,7 @@ double share_saved(const cost::Arithmetic& step) { return std::max(0.0, step.sha
 void check_loop(const Facts& facts, Node call, Report& report) {
     if (has_chosen_precision(facts, call)) return report.skip(call, "the program chooses a precision");
     if (trains_no_network(facts, call)) return report.skip(call, "it trains no network");
-    if (needs_float32(facts, call)) return report.skip(call, "its loss needs float32");
+    if (loses_in_half(facts, call)) return report.skip(call, "its loss needs float32");
     const cost::Arithmetic step = cost::arithmetic_of(facts, call);
     if (!step.is_heavy() && !step.is_guess) {
         report

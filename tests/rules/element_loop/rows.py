@@ -12,3 +12,9 @@ def score(estimate: torch.Tensor, measure):
         for s in range(estimate.size(1)):
             results.append(measure(estimate[b, s].detach().cpu().numpy()))  # twin: .detach().cpu().numpy() => .item()
     return results
+
+
+def likelihood(model, tokenizer, text):
+    ids = tokenizer(text, return_tensors="pt")["input_ids"].cuda()
+    scores = torch.log_softmax(model(ids).logits[0], -1)
+    return sum(scores[at - 1, ids[0, at]].item() for at in range(1, ids.shape[1]))  # expect: error

@@ -17,3 +17,8 @@ class Groups(nn.Module):
         for i in range(anchors.size(0)):  # expect: warning
             total += torch.logsumexp(scores.masked_fill(owners == i, 0), 0)
         return total
+
+
+def hide_prompts(labels: torch.Tensor, lengths):
+    for i in range(labels.size(0)):  # expect: error
+        labels[i, : lengths[i]] = -100
