@@ -8,7 +8,6 @@ namespace gpucheck::library {
 
 // A program that has one of these has made its own choice.
 inline constexpr std::string_view tf32_switches = "allow_tf32 fp32_precision set_float32_matmul_precision";
-inline constexpr std::string_view cudnn_tuning_switches = "benchmark";
 inline constexpr std::string_view layout_switches = "channels_last";
 inline constexpr std::string_view backward_thread_switches = "set_multithreading_enabled";
 inline constexpr std::string_view validation_switches = "set_default_validate_args";
@@ -25,7 +24,6 @@ inline constexpr std::string_view launched_precision =
 inline constexpr std::string_view full_precision_values = "0 32 32-true no";
 
 // What a switch does not suit.
-inline constexpr std::string_view changing_shapes = "collate_fn pad_sequence detection Conv1d";
 inline constexpr std::string_view changing_lengths = "collate_fn data_collator pad_sequence padding processing_class";
 inline constexpr std::string_view other_convolutions = "Conv1d Conv3d ConvTranspose3d";
 inline constexpr std::string_view unfusable_parameters = "cfloat cdouble complex64 complex128 torch_xla";

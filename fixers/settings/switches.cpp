@@ -47,11 +47,6 @@ std::optional<findings::Fix> allow_tf32(const Facts& facts) {
                      "products round their inputs to 10 bits");
 }
 
-std::optional<findings::Fix> tune_cudnn(const Facts& facts) {
-    return switch_on(facts, "Let cuDNN pick the fastest convolutions", "backends.cudnn.benchmark = True",
-                     "runs no longer repeat bit for bit, and each new shape of input is tuned anew");
-}
-
 std::optional<findings::Fix> run_backward_inline(const Facts& facts) {
     return switch_on(facts, "Run the backward pass in the calling thread", "autograd.set_multithreading_enabled(False)",
                      "gradients may be added up in another order");

@@ -11,7 +11,6 @@ namespace gpucheck::fixers {
 // Fixes that set one option.
 
 std::optional<findings::Fix> allow_tf32(const facts::Facts& facts);
-std::optional<findings::Fix> tune_cudnn(const facts::Facts& facts);
 std::optional<findings::Fix> run_backward_inline(const facts::Facts& facts);
 std::optional<findings::Fix> use_channels_last(const facts::Facts& facts, ir::Node move);
 

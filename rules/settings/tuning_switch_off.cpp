@@ -45,17 +45,6 @@ void check_tf32(const Facts& facts, Report& report) {
         .fix([&] { return fixers::allow_tf32(facts); });
 }
 
-void check_benchmark(const Facts& facts, Report& report) {
-    const Node call = first_call_with(facts, Effect::Backward);
-    if (!call || program_spells(facts, library::cudnn_tuning_switches) ||
-        program_spells(facts, library::changing_shapes))
-        return;
-    report
-        .add(call, "This script trains convolutions without `cudnn.benchmark`",
-             "Set `torch.backends.cudnn.benchmark = True` at the start")
-        .fix([&] { return fixers::tune_cudnn(facts); });
-}
-
 bool may_change_layout(const Facts& facts) {
     return !program_spells(facts, library::layout_switches) && !program_spells(facts, library::other_convolutions);
 }
@@ -165,7 +154,6 @@ void check_script(const Facts& facts, Report& report) {
     if (!facts.settings().may_lack({2, 0}) && !step.is_heavy()) check_backward_thread(facts, report);
     if (step.products >= notable_products || step.is_guess) check_tf32(facts, report);
     if (!gains_from_layout(step) || !facts.program().tags.has(Tag::Convolution)) return;
-    check_benchmark(facts, report);
     check_channels_last(facts, report);
 }
 

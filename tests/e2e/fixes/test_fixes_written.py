@@ -178,7 +178,7 @@ def test_workers_need_a_main_guard_and_a_picklable_dataset(fixed, transform, sta
 def test_switches_go_after_the_imports(fixed, root):
     code = (root / "tests/rules/tuning_switch_off/fires.py").read_text()
     after = fixed("a.py", "GPU511", code, "--unsafe-fixes")
-    assert after.index("import torchvision") < after.index("cudnn.benchmark = True") < after.index("resnet18")
+    assert after.index("import torchvision") < after.index("set_float32_matmul_precision") < after.index("resnet18")
     assert 'set_float32_matmul_precision("high")' in after
     assert "fused=True" in after
 

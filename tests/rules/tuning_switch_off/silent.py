@@ -2,7 +2,6 @@ import torch
 import torchvision
 
 torch.backends.cuda.matmul.allow_tf32 = False  # twin: pass
-torch.backends.cudnn.benchmark = True  # twin: pass
 net = torchvision.models.resnet18().cuda()
 net.compile()  # twin: pass
 optimizer = torch.optim.AdamW(net.parameters(), foreach=True)  # twin: , foreach=True =>
