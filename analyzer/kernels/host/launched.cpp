@@ -142,6 +142,12 @@ Polynomial Launched::compute(const Site& site) {
             if (ir::same_code(sizes->written, node.object())) return extent(*sizes, axis);
         }
     }
+    // `self.width`, which the constructor may have tested.
+    if (const Node kept =
+            is_receiver(node.object()) && node.is(Kind::Member) ? flow::given_to(only_definition(site)) : Node()) {
+        add_host({site.facts, kept});
+        return of(kept);
+    }
     return opaque(site, key_at({site.facts, node.function_or_root()}) + std::string(node.text()));
 }
 
@@ -174,6 +180,11 @@ Node Launched::only_definition(const Site& name) {
     return stores && stores->size() == 1 ? stores->front().node : Node();
 }
 
+void Launched::add_host(const Site& inside) {
+    const Node host = inside.node.function_or_root();
+    if (std::ranges::find(hosts_, host, &Site::node) == hosts_.end()) hosts_.push_back({inside.facts, host});
+}
+
 Site Launched::argument(const Site& parameter) {
     const Node function = parameter.node.function_or_root();
     const auto is_its_call = [&](const Site& call) {
@@ -187,8 +198,7 @@ Site Launched::argument(const Site& parameter) {
         if (calls.size() == 1) call = calls[0];
     }
     if (!call.node) return {};
-    const Node host = call.node.function_or_root();
-    if (std::ranges::find(hosts_, host, &Site::node) == hosts_.end()) hosts_.push_back({call.facts, host});
+    add_host(call);
     return passed_for(call, parameter);
 }
 

@@ -55,6 +55,7 @@ private:
     Polynomial extent(const Extent& extent, std::size_t axis);
     Polynomial opaque(const Site& site, const std::string& key);
     bool is_listed_by_caller(const Polynomial& size);
+    void add_host(const Site& inside);
     Site argument(const Site& parameter);
     static ir::Node only_definition(const Site& name);
     static std::string key_at(const Site& site);

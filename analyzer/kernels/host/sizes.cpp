@@ -173,9 +173,10 @@ std::optional<Polynomial> Launched::measure(const Site& site) {
         std::int64_t axis = std::ranges::distance(parts.begin(), std::ranges::find(parts, node));
         const auto is_earlier_splat = [&](Node part) { return part.is(Kind::Splat) && part.precedes(node); };
         if (std::ranges::any_of(parts, is_earlier_splat)) axis -= std::ssize(parts);
+        if (parts.back() == node) axis = -1;
         if (const Node tensor = shaped_by(facts, whole)) return size({&facts, tensor}, axis);
         if (!flow::is_method(whole, "stride")) return std::nullopt;
-        return stride({&facts, whole.callee().object()}, parts.back() == node ? -1 : axis);
+        return stride({&facts, whole.callee().object()}, axis);
     }
     if (const auto axis = node.indices()[0].integer()) {
         const Node tensor = shaped_by(facts, node.object());

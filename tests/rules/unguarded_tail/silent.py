@@ -61,3 +61,19 @@ def run(x, n):
     known[(triton.cdiv(4096, 256),)](x, 256)  # twin: 4096 => 3000
     tiled[(blocks,)](x, n, 256)
     fills[(1,)](x, x, n, 1024)
+
+
+@triton.jit
+def in_steps(x, width, BLOCK: tl.constexpr):
+    for start in range(0, width, BLOCK):
+        tl.store(x + start + tl.arange(0, BLOCK), 0)
+
+
+class Clear(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        assert width % 128 == 0  # twin: pass
+        self.width = width
+
+    def forward(self, x):
+        in_steps[(1,)](x, self.width, 128)
