@@ -183,7 +183,11 @@ Run Model::network_called_by(TermRef term) const {
 
 Run Model::network_of(FunctionRef function) const {
     const Run& seen = runs[functions[function.index].pass];
-    return seen ? seen : Run{networks[linked->index.unit(function).id.index]};
+    if (seen.layers.is_network()) return seen;
+    // The code of a network may be in sight where its layers are not.
+    Run run{networks[linked->index.unit(function).id.index], seen.input};
+    run.layers.launches = std::max(run.layers.launches, seen.layers.launches);
+    return run;
 }
 
 Count Model::runs_per_call(TermRef call, FunctionRef target) const {

@@ -27,7 +27,7 @@ bool owns_result(const Frame& frame, Node call, unsigned depth) {
     const flow::Callees callees = flow::callees_of(facts, call, flow::Mode::May);
     if (!callees.functions.empty())
         return std::ranges::all_of(callees.functions, [&](const facts::Definition& function) {
-            const Frame inner = frame.entering(call, function);
+            const Frame inner = frame.entering(call, function, depth);
             return !function.facts->is_cached(function.facts->function(function.function.body())) &&
                    std::ranges::all_of(function.function.body().subtree(), [&](Node node) {
                        return !node.is(Kind::Jump, Op::Return) || inner.owns(node.value(), depth / 2);
@@ -78,7 +78,7 @@ bool is_seen_from(Node name, Node loop) {
 
 }  // namespace
 
-Frame Frame::entering(Node call, const facts::Definition& callee) const {
+Frame Frame::entering(Node call, const facts::Definition& callee, unsigned depth) const {
     Frame inner{.facts = callee.facts,
                 .scope = callee.function.body(),
                 .loop = loop,
@@ -87,7 +87,7 @@ Frame Frame::entering(Node call, const facts::Definition& callee) const {
     const auto pass = [&](Node parameter, Node given) {
         if (parameter)
             inner.passed.push_back(
-                {parameter, owns(given, 6), inner.is_network ? "" : path_of(given, inner.is_optional)});
+                {parameter, owns(given, depth), inner.is_network ? "" : path_of(given, inner.is_optional)});
     };
     if (callee.function.name() == "__init__") {
         inner.passed.push_back({callee.function.parameters()[0], true, {}});

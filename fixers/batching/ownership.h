@@ -30,7 +30,7 @@ struct Frame {
     friend bool operator==(const Frame&, const Frame&) = default;
 
     /// The frame of a function that a node of this one calls.
-    Frame entering(ir::Node call, const facts::Definition& callee) const;
+    Frame entering(ir::Node call, const facts::Definition& callee, unsigned depth = 6) const;
     /// Whether an expression gives an object that this iteration has made, or a part of one.
     bool owns(ir::Node expression, unsigned depth = 12) const;
     /// How the code before the loop names the object that an expression gives. Empty if it cannot. What a branch may
