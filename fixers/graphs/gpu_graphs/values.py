@@ -53,8 +53,8 @@ def _is_helper(scope: dict) -> bool:
 
 
 def _is_own(scope: dict) -> bool:
-    """Whether some globals are the program's, and not those of PyTorch or of this helper."""
-    return not _is_helper(scope) and scope.get("__name__", "").split(".")[0] != "torch"
+    """Whether some globals are the program's, and not those of PyTorch, of `typing` or of this helper."""
+    return not _is_helper(scope) and scope.get("__name__", "").split(".")[0] not in ("torch", "typing")
 
 
 @contextlib.contextmanager

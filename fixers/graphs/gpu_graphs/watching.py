@@ -6,6 +6,7 @@ import contextlib
 import functools
 import gc
 import operator
+import os
 import random
 import sys
 import types
@@ -32,8 +33,9 @@ from .values import (
     _require,
 )
 
+_STANDARD = os.path.dirname(os.__file__), "<frozen "
 _CACHED = type(functools.lru_cache(1)(id))
-_HOLDERS = (dict, list, tuple, set, functools.partial, staticmethod, classmethod, types.MethodType, _CACHED)
+_HOLDERS = (dict, list, tuple, set, functools.partial, staticmethod, classmethod, types.MethodType)
 _PURE = {"builtins", "math", "torch", "numpy", "collections", "re", "sys", "_operator", "_functools", "_abc"}
 
 
@@ -66,6 +68,7 @@ class _Trace:
 
     def __init__(self, step: Any, function: Callable, args: tuple) -> None:
         self.scopes: dict = {}  # The globals of each piece of code.
+        self.own: set = set()
         self.faults: list[str] = []
         self.fetches: list = []  # The calls of host inputs,
         self.forms: list = []  # and what they gave.
@@ -101,8 +104,13 @@ class _Trace:
         if self.is_muted:
             return
         if event == "call":
-            self.scopes[frame.f_code] = frame.f_globals
-        elif event == "c_call" and _is_own(frame.f_globals) and (_package(callee) not in _PURE or callee is print):
+            # What PyTorch calls in the standard library keeps no state that matters.
+            is_standard = frame.f_code.co_filename.startswith(_STANDARD) and "-packages" not in frame.f_code.co_filename
+            if not is_standard or (frame.f_back and frame.f_back.f_code in self.own):
+                self.scopes[frame.f_code] = frame.f_globals
+                if _is_own(frame.f_globals):
+                    self.own.add(frame.f_code)
+        elif event == "c_call" and frame.f_code in self.own and (_package(callee) not in _PURE or callee is print):
             self.faults.append(f"it calls {callee.__name__} at {frame.f_code.co_filename}:{frame.f_lineno}")
 
     def fetch(self, call: Any) -> Any:
@@ -180,6 +188,8 @@ class _State:
             return self.watch(vars(value), own) if _is_own(vars(value)) and value is not sys else []
         elif isinstance(value, type):
             return [] if _package(value) in _PURE else [*value.__bases__, *self.watch(vars(value), self.names)]
+        elif isinstance(value, _CACHED):  # Its order changes with every use.
+            return tree_flatten(gc.get_referents(value))[0]
         elif isinstance(value, weakref.ref):
             return [value()]
         elif isinstance(value, torch.optim.Optimizer) and not own & {"param_groups", "state"}:
@@ -192,8 +202,13 @@ class _State:
             return gc.get_referents(value)
         else:
             self.sized.append(vars(value))
-            names = self.names if isinstance(value, torch.nn.Module) or _package(kind) == "torch" else own
-            return [kind, *self.watch(vars(value), vars(value) if own & {"getattr", "vars", "__dict__"} else names)]
+            names: Any = self.names if isinstance(value, torch.nn.Module) or _package(kind) == "torch" else own
+            names = vars(value).keys() if own & {"getattr", "vars", "__dict__"} else names
+            # `weight_norm` and `spectral_norm` work a weight out again before each use.
+            parts = vars(value).get("_parameters", ())
+            derived = {name.rpartition("_")[0] for name in parts if name.endswith(("_g", "_orig"))}
+            derived = derived if vars(value).get("_forward_pre_hooks") else set()
+            return [kind, *self.watch(vars(value), names - derived if derived else names)]
         return []
 
     def read(self) -> tuple[list, list]:

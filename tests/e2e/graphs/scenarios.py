@@ -11,6 +11,7 @@ import sys
 import time
 import traceback
 import types
+import typing
 import warnings
 import weakref
 from unittest import mock
@@ -159,6 +160,26 @@ def defaults_and_closures_of_methods_change(use):
         settings.scale, cell[0] = 1 + (number > 24), 1 + (number > 32)
 
     return train(use.graphed_step, network(Layer()), between, count=40)
+
+
+@scenario(replays=True)
+def caches_are_used_between_steps(use):
+    @functools.lru_cache(maxsize=8)
+    def ramp(size):
+        return torch.arange(size, device=DEVICE)
+
+    def between(number, optimizer):
+        return ramp(number % 3), typing.Literal[number]
+
+    change = Extra(lambda self, x: typing.cast(typing.Literal[0], x) + ramp(8))
+    return train(use.graphed_step, network(change), between)
+
+
+@scenario(replays=True)
+def normalized_weights(use):
+    return train(
+        use.graphed_step, network(nn.utils.weight_norm(nn.Linear(8, 8)), nn.utils.spectral_norm(nn.Linear(8, 8)))
+    )
 
 
 @scenario(replays=True)
