@@ -29,7 +29,7 @@ class _Step:
         self.owners: list = []
         self.stream: Any = None
         self.last: Any = None  # The latest replayed forward pass, which keeps the memory until its backward pass.
-        self.credit, self.is_pending = 24.0, False
+        self.credit, self.is_pending, self.has_warned = 24.0, False, False
         self.is_off = not hasattr(torch, "get_autocast_dtype")  # Before PyTorch 2.4.
 
     def call(self, function: Callable, *args: Any) -> Any:
@@ -56,6 +56,8 @@ class _Step:
         if entry and self.credit >= (1 if entry.state else 4):
             self.credit -= 1
             return self.finish(self.rehearse(entry, function, args, closure))
+        if entry and self.stream is None and not self.has_warned:
+            self.warn("what it reads keeps changing")
         return self.finish(function(*args))
 
     def finish(self, result: Any) -> Any:
@@ -120,8 +122,11 @@ class _Step:
             yield
         except Exception as error:
             self.is_off, self.entries = True, {}
-            reason = str(error).partition("\n")[0]
-            warnings.warn(f"{self.code.co_name} runs without a CUDA graph: {reason}", stacklevel=1)
+            self.warn(str(error).partition("\n")[0])
+
+    def warn(self, reason: str) -> None:
+        self.has_warned = True
+        warnings.warn(f"{self.code.co_name} runs without a CUDA graph: {reason}", stacklevel=1)
 
     @contextlib.contextmanager
     def capture(self) -> Iterator:
