@@ -8,6 +8,7 @@
 #include "analyzer/compiled/breaks.h"
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/spelled.h"
+#include "analyzer/flow/operations.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/words.h"
 #include "fixers/safety/devices.h"
@@ -62,7 +63,9 @@ public:
             return own != targets.end() && accept_reads(*own, is_sure);
         }
         case Kind::Call: return user.callee().object() != value && is_passed(user, value, is_sure);
-        case Kind::Format: return true;
+        // A tensor with no axes is formatted as its number is, but not by `!r` or `=`.
+        case Kind::Format:
+            return user.text().find('!') == std::string_view::npos && user.text().find("=}") == std::string_view::npos;
         default: return false;
         }
     }
@@ -152,6 +155,9 @@ std::optional<findings::Fix> keep_tensor(const Facts& facts, Node read) {
     std::string text = text_as(tensor, Precedence::Postfix);
     if (!library::is_integral(value.dtype) && api != "int") text += ".detach()";
     if (value.rank != 0) text += ".squeeze()";
+    // A number is a copy: it stays as it is when the tensor is written.
+    const bool is_fresh = tensor.is(Kind::Binary) || tensor.is(Kind::Unary) || flow::gives_new_memory(facts, tensor);
+    if (!is_fresh && !inner) text += ".clone()";
     if (api == "int" && value.dtype != facts::DType::Int64) text += ".long()";
     const bool is_float =
         library::is_floating(value.dtype) ? !library::is_half(value.dtype) : value.has(facts::Trait::Grad);

@@ -7,6 +7,7 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/operations.h"
+#include "analyzer/flow/program.h"
 #include "analyzer/library/tracing.h"
 #include "analyzer/library/words.h"
 
@@ -71,6 +72,13 @@ bool reshapes(const Facts& facts, Node node) {
     return is_operation && !is_scalar(facts.value(node));
 }
 
+/// A caller out of sight may pass anything.
+bool may_have_history(const Facts& facts, const Value& value) {
+    return !library::is_integral(value.dtype) &&
+           (value.has({Trait::Grad, Trait::Assumed, Trait::Inferred, Trait::Named, Trait::Uncertain}) ||
+            !flow::is_script(facts));
+}
+
 /// The variables and attributes in an expression that may have autograd history.
 std::vector<Node> differentiable_in(const Facts& facts, Node expression) {
     std::vector<Node> found;
@@ -80,7 +88,7 @@ std::vector<Node> differentiable_in(const Facts& facts, Node expression) {
         if (facts.is(part, Tag::Detach) || flow::reads_metadata(facts, part)) skipped = part;
         const Value& value = facts.value(part);
         if ((part.is(Kind::Name) || part.is(Kind::Member)) && part != skipped && value.is_tensor() &&
-            value.has({Trait::Grad, Trait::Assumed}))
+            may_have_history(facts, value))
             found.push_back(part);
     }
     return found;

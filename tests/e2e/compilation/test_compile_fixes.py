@@ -72,6 +72,7 @@ SAFE = {
     "a temporary": "if x.max() > 1:\n    top = x.max()\n    x = x - top",
     "numbers in both arms": "gain = 0.5 if x.max() > 1 else 1.0\nx = x * gain",
     "a scalar": "peak = x.abs().max().item()\nx = x / (peak + 1)",
+    "a number that outlives its tensor": "old = self.best.item()\nself.best.add_(1)\nx = x + old",
     "a count": "x = x * int((x > 0).sum())",
     "a bound": "limit = float(x.abs().mean())\nx = x.clamp(-limit, limit)",
     "a scalar that is tested": "peak = x.abs().max().item()\nif peak > 1:\n    x = x * peak",
