@@ -102,7 +102,9 @@ Level level_by_waste(const Draft& draft, const Waste& waste) {
     const bool is_option = trips.basis == Basis::Default && waste.of_run >= dominant_share;
     const bool is_trial =
         draft.replaced && !waste.repeats && trips.is_known() && !is_option && waste.per_step.passes > 0;
-    const double passes = is_trial && seconds < long_seconds ? waste.per_step.passes : many_passes;
+    // A few inputs that are written out stay few, so they matter only once they take minutes.
+    const double patience = trips.at_most(few_iterations) ? 6 * long_seconds : long_seconds;
+    const double passes = is_trial && seconds < patience ? waste.per_step.passes : many_passes;
     const bool is_few = passes <= few_passes || (passes < many_passes && trips.at_most(few_iterations));
     // A loop that runs once has to take seconds, or much of its run.
     if (draft.replaced && !waste.repeats && waste.per_step.passes > 0 && seconds < notable_seconds &&

@@ -57,9 +57,9 @@ public:
         // The first statement that stays may have had an empty line above it.
         while (behind_.starts_with(newline_ + newline_)) behind_.erase(0, newline_.size());
         const std::string gap = outer.empty() ? newline_ + newline_ : newline_;
-        const Node above = loop_.parent().child(0);
+        const bool opens_function = loop_.function_or_root().body().child(0) == loop_ || begin == 0;
         const std::uint32_t code_above = source_->line_of(skip_backward(loop_.tree(), begin));
-        const bool is_crowded = above != loop_ && code_above + 1 == source_->line_of(begin);
+        const bool is_crowded = !opens_function && code_above + 1 == source_->line_of(begin);
         return {{begin, end},
                 fmt::format("{0}{1}{2}{3}{4}{1}{5}{6}{7}", is_crowded ? gap : "", outer, function, newline_, gap,
                             header(name), source_->text({colon, header_end}), behind_)};
