@@ -71,7 +71,12 @@ private:
                                   (decorator.is(Kind::Call) ? decorator.callee() : decorator).name().str());
         };
         found_.acts = found_.acts || !std::ranges::all_of(frame.scope.parent().decorators(), is_plain);
-        walk(frame, frame.scope);
+        // A recursive function may come with another object each time.
+        constexpr unsigned deepest = 32;
+        ++depth_;
+        found_.needs_order = found_.needs_order || depth_ > deepest;
+        if (depth_ <= deepest) walk(frame, frame.scope);
+        --depth_;
     }
 
     void note_reads(const Frame& frame, Node node) {
@@ -291,6 +296,7 @@ private:
     Conduct found_;
     std::vector<Frame> entered_;
     std::size_t visited_ = 0;
+    unsigned depth_ = 0;
     bool has_entered_all_ = false;
     bool has_noted_inserted_ = false;
 };

@@ -94,7 +94,6 @@ std::optional<findings::Fix> decode_faster(const Facts& facts, Node call, Node l
     }
     rewrite.refuse_if(!network.may_run_ahead() || network.prints || overlap(used, iteration.writes) ||
                       overlap(network.globals, set_by(loop)));
-    // A generator hands each token to code that could train the model, but a text is not streamed for that.
     rewrite.refuse_if(
         facts.effects(loop).has({facts::Effect::Step, facts::Effect::Backward, facts::Effect::TrainMode}));
     const auto switches = [](Node node) {

@@ -127,7 +127,9 @@ std::vector<Gap> gaps_in(std::string_view text, std::span<const LogicalLine> lin
         if (lines[at].is_blank()) continue;
         if (first > 0 && first < at) {
             const std::vector<Token>& above = lines[first - 1].tokens;
-            const bool starts_block = !above.empty() && above.back().text == ":";
+            // A formatter sets a function apart even there.
+            const bool defines = !lines[at].tokens.empty() && lines[at].tokens.front().text == "def";
+            const bool starts_block = !above.empty() && above.back().text == ":" && !defines;
             gaps.push_back({part(text, lines[first - 1].span), part(text, lines[at].span),
                             lines.subspan(first, at - first),
                             starts_block ? 0U : (lines[at].indentation.empty() ? 2U : 1U)});

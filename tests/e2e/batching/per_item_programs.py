@@ -365,6 +365,14 @@ for text in texts:
     head.factor = len(text)
     print(score(text))
 """,
+    "walks_a_chain": """
+def deepest(node):
+    return deepest(node.inner) if hasattr(node, "inner") else 3
+
+
+for text in texts:
+    print(ask(text, deepest(model)))
+""",
     "looks_into_the_cache": """
 @torch.no_grad()
 def cached_tokens(text):
