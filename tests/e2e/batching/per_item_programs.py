@@ -205,6 +205,14 @@ def classify(data):
 for data in files:
     print(classify(data))
 """,
+    "walks_a_chain": """
+def deepest(node):
+    return deepest(node.inner) if hasattr(node, "inner") else 3
+
+
+for text in texts:
+    print(ask(text, deepest(model)))
+""",
     "guidance": """
 class Denoiser(nn.Module):
     def __init__(self):
@@ -364,14 +372,6 @@ setattr(model, "lm_head", head)
 for text in texts:
     head.factor = len(text)
     print(score(text))
-""",
-    "walks_a_chain": """
-def deepest(node):
-    return deepest(node.inner) if hasattr(node, "inner") else 3
-
-
-for text in texts:
-    print(ask(text, deepest(model)))
 """,
     "looks_into_the_cache": """
 @torch.no_grad()
