@@ -39,9 +39,9 @@ constexpr std::string_view standard_modules =
     "urllib uuid warnings weakref xml zipfile zlib";
 
 Key key_of(std::string_view line) {
+    Key key{.is_from = line.starts_with("from")};
     line.remove_prefix(std::min(line.find_first_not_of(' ', line.find(' ')), line.size()));
     std::string module(line.substr(0, line.find_first_of(" ,")));
-    Key key;
     if (module == "__future__") key.section = Section::Future;
     if (library::lists(standard_modules, module.substr(0, module.find('.')))) key.section = Section::Standard;
     if (module.starts_with('.')) key.section = Section::Relative;
@@ -50,11 +50,7 @@ Key key_of(std::string_view line) {
     return key;
 }
 
-Key key_of(Node import) {
-    Key key = key_of(import.text());
-    key.is_from = import.text().starts_with("from");
-    return key;
-}
+Key key_of(Node import) { return key_of(import.text()); }
 
 }  // namespace
 
