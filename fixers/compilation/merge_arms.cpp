@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,7 +50,13 @@ public:
         const bool has_gate = test_.is(Kind::Binary, Op::And) && !compiled::needs_data(*facts_, test_.left());
         if (has_gate) test_ = test_.right();
         if (!read_test()) return std::nullopt;
-        const Node last = is_return(branch_.body().children().back()) ? merge_returns() : merge_assignments();
+        const Node exit = branch_.body().children().back();
+        Node last;
+        if (exit.is(Kind::Jump, Op::Continue)) {
+            last = merge_rest_of_iteration();
+        } else {
+            last = is_return(exit) ? merge_returns() : merge_assignments();
+        }
         lines_.insert(lines_.end(), trailing_.begin(), trailing_.end());
         if (has_gate) {
             rewrite_.refuse_if(branch_.otherwise() || last != branch_);
@@ -172,6 +179,11 @@ private:
                !old_value(target);
     }
 
+    void lift(Node temporary, bool outcome) {
+        const std::string value = always(temporary.value(), outcome);
+        lines_.push_back(fmt::format("{} = {}", temporary.target().text(), value));
+    }
+
     void keep_output(Lines& into, Node statement, bool outcome) {
         rewrite_.assume("compiled calls need not write the output");
         into.push_back(fmt::format("if not {} and {}{}:", is_compiling(rewrite_, branch_),
@@ -186,8 +198,7 @@ private:
         if (arm.children().size() > 1) name_test();
         for (const Node statement : arm.children()) {
             if (left.empty() && is_temporary(statement, arm)) {
-                const std::string value = always(statement.value(), outcome);
-                lines_.push_back(fmt::format("{} = {}", statement.target().text(), value));
+                lift(statement, outcome);
             } else if (only_writes_text(*facts_, statement)) {
                 name_test();
                 keep_output(left.empty() ? lines_ : trailing_, statement, outcome);
@@ -237,9 +248,9 @@ private:
 
     static Node value_of(Node assignment) { return assignment.op() == Op::None ? assignment.value() : assignment; }
 
-    void store(Node assignment, const std::string& value, bool has_number) {
+    void store(Node assignment, const std::string& value, bool was_number) {
         const Node target = assignment.target();
-        if (has_number) reads_become_tensors(rewrite_, target);
+        if (was_number) reads_become_tensors(rewrite_, target);
         const bool in_place = assignment.op() != Op::None && !is_number(assignment);
         if (in_place && target.is(Kind::Member)) {
             rewrite_.refuse_if(facts_->value(assignment).has(facts::Trait::Grad));
@@ -286,27 +297,53 @@ private:
         }
         const std::string taken = always(value, outcome);
         store(assignment, where(outcome, taken, std::string(assignment.target().text())),
-              is_number(value) || is_number(old));
+              is_number(value) && is_number(old));
+    }
+
+    bool is_assignment(Node statement) const {
+        const Node target = statement.target();
+        return is_overwrite(statement) ||
+               (statement.is(Kind::Assign) && statement.value() &&
+                (target.is(Kind::Name) || (target.is(Kind::Member) && target.object().is(Kind::Name))));
+    }
+
+    /// After `if test: continue`, the rest of the loop's body is the other arm.
+    Node merge_rest_of_iteration() {
+        const Node body = branch_.parent();
+        std::vector<Node> rest;
+        std::ranges::copy_if(body.children(), std::back_inserter(rest),
+                             [&](Node other) { return branch_.precedes(other); });
+        if (branch_.body().children().size() != 1 || branch_.otherwise() || !body.parent().is(Kind::Loop) ||
+            rest.empty() || rest.size() > most_statements ||
+            !std::ranges::all_of(rest, [&](Node other) { return is_assignment(other); }))
+            return {};
+        if (rest.size() > 1) name_test();
+        for (const Node statement : rest) {
+            const bool is_local = is_temporary(statement, body) &&
+                                  std::ranges::all_of(flow::mentions_of(statement.target(), body),
+                                                      [&](Node use) { return !use.precedes(statement); });
+            if (is_local) {
+                lift(statement, false);
+            } else {
+                merge_alone(statement, false);
+            }
+        }
+        return rest.back();
     }
 
     Node merge_assignments() {
         const std::vector<Node> first = statements_of(branch_.body(), true);
         const std::vector<Node> second = statements_of(branch_.otherwise(), false);
         if (first.size() == 1 && second.size() == 1 && second[0].is(Kind::If)) return merge_chain(first[0], second[0]);
-        const auto is_assignment = [&](Node statement) {
-            if (is_overwrite(statement)) return true;
-            const Node target = statement.target();
-            return statement.is(Kind::Assign) && statement.value() &&
-                   (target.is(Kind::Name) || (target.is(Kind::Member) && target.object().is(Kind::Name)));
-        };
-        if (!std::ranges::all_of(first, is_assignment) || !std::ranges::all_of(second, is_assignment)) return {};
+        const auto assigns = [&](Node statement) { return is_assignment(statement); };
+        if (!std::ranges::all_of(first, assigns) || !std::ranges::all_of(second, assigns)) return {};
         const auto is_pair = [](Node a, Node b) {
             return a.target() && ir::same_code(a.target(), b.target()) && a.op() == Op::None && b.op() == Op::None;
         };
         if (std::ranges::equal(first, second, is_pair)) {
             for (std::size_t at = 0; at < first.size(); ++at) {
                 const std::string value = choice(first[at].value(), second[at].value());
-                store(first[at], value, is_number(first[at].value()) || is_number(second[at].value()));
+                store(first[at], value, is_number(first[at].value()) && is_number(second[at].value()));
             }
             return first.empty() ? Node() : branch_;
         }

@@ -8,6 +8,7 @@
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/program.h"
+#include "analyzer/flow/syntax.h"
 #include "analyzer/library/tracing.h"
 #include "analyzer/library/words.h"
 
@@ -29,6 +30,21 @@ constexpr int deepest = 12;
 
 bool is_scalar(const Value& value) {
     return value.is(ValueKind::Number) || value.is(ValueKind::Bool) || (value.is_tensor() && value.rank == 0);
+}
+
+/// Also a running total, which starts as a number and gains only such values.
+bool has_no_axes(const Facts& facts, Node node) {
+    const auto is_total = [&] {
+        const std::vector<Node> sources = facts.definitions(node);
+        return std::ranges::all_of(sources,
+                                   [&](Node source) {
+                                       return is_scalar(facts.value(source)) || flow::binder_of(source).contains(node);
+                                   }) &&
+               sources.size() > 1;
+    };
+    const std::vector<Node> operands = elementwise_operands(facts, node);
+    if (operands.empty()) return is_scalar(facts.value(node)) || is_total();
+    return std::ranges::all_of(operands, [&](Node operand) { return has_no_axes(facts, operand); });
 }
 
 bool is_same_value(const Facts& facts, Node a, Node b) {
@@ -211,10 +227,14 @@ void picks_one_of(Rewrite& rewrite, Node first, Node second) {
         return is_scalar(value) || (value.is_tensor() && !value.has({Trait::Nullable, Trait::MaybeNumber}));
     };
     const bool both_tensors = a.is_tensor() && b.is_tensor();
-    rewrite.refuse_if(!is_choosable(a) || !is_choosable(b) || (!both_tensors && !(is_scalar(a) && is_scalar(b))))
+    rewrite
+        .refuse_if(!is_choosable(a) || !is_choosable(b) ||
+                   (!both_tensors && !(has_no_axes(facts, first) && has_no_axes(facts, second))))
         .refuse_if(both_tensors && a.rank >= 0 && b.rank >= 0 && a.rank != b.rank)
         .refuse_if(both_tensors && a.dtype != facts::DType::Unknown && b.dtype != facts::DType::Unknown &&
                    a.dtype != b.dtype);
+    // The code that follows takes a tensor from one arm already.
+    rewrite.assume_unless(a.is_tensor() == b.is_tensor(), "a tensor may take the place of the number");
     const auto casts = [&](Node arm) { return facts.api(arm) != nullptr && facts.api(arm)->result == Result::Moved; };
     rewrite.refuse_if(casts(first) != casts(second));
     if (fit_of(facts, first, second) != Fit::Same) {

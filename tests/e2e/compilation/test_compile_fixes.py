@@ -97,6 +97,9 @@ UNSAFE = {
     "a repair that warns": "if x.isnan().any():\n    log.warning('NaN')\n    x = torch.nan_to_num(x)",
     "a first call": "if not self.best:\n    self.best.fill_(2.0)",
     "a stored time": "start = time.time()\nx = x * 2\nself.took = time.time() - start",
+    "a skipped iteration": "total = 0.0\nfor i in range(4):\n    rows = (labels == i).float()\n"
+    "    if rows.sum() == 0:\n        continue\n    part = (x[:, i] * rows).sum() / rows.sum()\n"
+    "    total = total + part\nx = x + total",
     "a check that warns": "if x.isnan().any():\n    log.warning('NaN')",
     "output": "print(x.shape)\nlog.debug('mean %f', x.mean().item())",
     "a timer": "start = time.time()\nx = x * 2\ntook = time.time() - start\nprint(took)",
@@ -112,6 +115,7 @@ UNSAFE = {
 # The plain rewrite would be wrong.
 LEFT = {
     "weights in one arm": "if x.max() > 1:\n    x = self.extra(x)",
+    "a skipped layer": "for _ in range(2):\n    if x.max() > 1:\n        continue\n    x = self.extra(x)",
     "arms of two shapes": "if x.max() > 1:\n    x = x[:2]",
     "a join in one arm": "if x.max() > 1:\n    x = torch.cat([x, x])",
     "an arm that writes": "if x.max() > 1:\n    x.mul_(2)",
