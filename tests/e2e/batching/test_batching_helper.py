@@ -133,8 +133,10 @@ def test_cache_of_an_encoder_decoder_can_be_handed_back():
     model = transformers.T5ForConditionalGeneration(config).to(DEVICE).eval()
 
     def two_steps(ids):
-        cache = model(input_ids=ids, decoder_input_ids=ids[:, :1]).cache
-        return model(input_ids=ids, decoder_input_ids=ids[:, 1:2], cache=cache).logits
+        output = model(input_ids=ids, decoder_input_ids=ids[:, :1])
+        cache = {name: value for name, value in output.items() if name in decoding.CACHE_NAMES}
+        assert cache
+        return model(input_ids=ids, decoder_input_ids=ids[:, 1:2], **cache).logits
 
     assert_as_alone(two_steps, token_rows(), model)
 
