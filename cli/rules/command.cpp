@@ -42,7 +42,7 @@ class ExplainCommand final : public Command {
 public:
     About about() const override {
         return {.name = "explain",
-                .summary = "Say what a rule finds, what that costs and how to mend it",
+                .summary = "Say what a rule finds, what that costs and how to fix it",
                 .footer = "Example:\n  gpu-code-checker explain GPU101"};
     }
 

@@ -133,7 +133,7 @@ public:
         if (!lines.empty()) changes_.push_back(insert_before(place, lines));
         changes_.push_back(header_.rewrite(script_, [&](Node variable) { return !is_dead(variable); }));
         remove_dropped();
-        return script_.finish(does_compute_ ? "Compute the values for all passes before the loop"
+        return script_.finish(does_compute_ ? "Compute the values for all iterations before the loop"
                                             : "Read the numbers with one `.tolist()`",
                               changes_);
     }

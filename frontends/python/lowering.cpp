@@ -167,7 +167,7 @@ void Lowering::report_errors(const Syntax& root) {
         if (faulty == all.end()) break;
         at = *faulty;
     }
-    builder_.problem(at.span, "syntax error: this does not fit the statements round it");
+    builder_.problem(at.span, "syntax error: this does not fit the statements around it");
 }
 
 ir::Tree Lowering::run() && {

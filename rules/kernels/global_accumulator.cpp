@@ -26,7 +26,7 @@ Node update_at(const Access& access) {
     return assignment.op() != Op::None || reads_itself ? assignment : Node();
 }
 
-/// The outermost loop on whose every pass an access has the same address.
+/// The outermost loop on whose every iteration an access has the same address.
 const DeviceLoop* steady_loop(const Kernel& kernel, const Access& access) {
     const DeviceLoop* found = nullptr;
     for (Node at = facts::repeating_loop(access.node); at; at = facts::repeating_loop(at)) {
@@ -68,10 +68,10 @@ void check_global_accumulator(const Facts& facts, Report& report) {
             const Node update = update_at(*sums[0]);
             report
                 .add(update,
-                     fmt::format("{} is written back to global memory on every pass of the loop",
+                     fmt::format("{} is written back to global memory on every iteration of the loop",
                                  quote(update.target())),
                      "Accumulate in a local variable, and store it once after the loop")
-                .because(loop.node, "the address is the same on every pass")
+                .because(loop.node, "the address is the same on every iteration")
                 .fix([&] { return fixers::sum_in_registers(kernel, loop, sums); });
         }
     }
