@@ -56,14 +56,18 @@ bool Strides::is_row(const Access& access, const Polynomial::Monomial& step, Pol
     const Indices::Unknown& unknown = kernel_.indices[multiplier];
     if (!unknown.is_size) return false;
     if (unknown.form == Form::Extent) return true;
+    const Polynomial passed = given(Polynomial::of(multiplier));
+    // A row is short if an unrolled loop runs along all of it, whether its length is passed as a size or as a stride.
     const auto is_unrolled_over = [&](const DeviceLoop& loop) {
-        return loop.is_unrolled && loop.stop == Polynomial::of(multiplier);
+        if (!loop.is_unrolled || !loop.stop) return false;
+        return *loop.stop == Polynomial::of(multiplier) ||
+               (launched_ && launched_->densely(given(*loop.stop)) == launched_->densely(passed));
     };
     if (std::ranges::any_of(kernel_.loops, is_unrolled_over)) return false;
-    const Polynomial passed = given(Polynomial::of(multiplier));
     if (const auto known = passed.constant()) return *known * access.bytes >= sector_bytes;
     const Indices& indices = launched_ ? launched_->indices() : kernel_.indices;
     const Indices::Unknown* const stride = indices.only(passed, Form::Stride);
+    if (stride != nullptr && !stride->is_size) return false;
     if (stride != nullptr) return stride->left != Polynomial(0) || is_used_as_row(kernel_, access, step, multiplier);
     if (is_named_as_small(unknown)) return false;
     return std::ranges::any_of(atoms_of(passed),

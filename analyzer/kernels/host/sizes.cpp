@@ -60,6 +60,17 @@ std::optional<std::int64_t> rank_shown(const Facts& facts, Node tensor) {
                                                                          : std::nullopt;
 }
 
+/// Whether a tensor is a transposed view, or a slice of one.
+bool is_transposed(const Facts& facts, Node tensor) {
+    const auto is_slice = [](Node key) { return key.is(Kind::Slice); };
+    for (int step = 0; step < max_steps; ++step) {
+        tensor = facts.resolve(tensor);
+        if (!tensor.is(Kind::Index) || !std::ranges::all_of(tensor.indices(), is_slice)) break;
+        tensor = tensor.object();
+    }
+    return layout_op_of(tensor) == LayoutOp::Transposes;
+}
+
 }  // namespace
 
 Site Launched::source_of(Site tensor) {
@@ -126,6 +137,10 @@ Polynomial Launched::elements(const Site& tensor) {
 }
 
 Polynomial Launched::stride(const Site& tensor, std::int64_t axis) {
+    // Any of its axes may be the contiguous one, so none of its strides counts as a size.
+    if (is_transposed(*tensor.facts, tensor.node))
+        return indices_.intern("transposed stride " + key_at(source_of(tensor)) + " " + std::to_string(axis),
+                               {.form = Form::Stride});
     const std::vector<Polynomial> sizes = shape(tensor);
     const std::int64_t rank = sizes.empty() ? rank_shown(*tensor.facts, tensor.node).value_or(0) : std::ssize(sizes);
     if (axis == -1 || axis == rank - 1) return 1;
