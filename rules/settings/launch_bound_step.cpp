@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "analyzer/compiled/compiled.h"
+#include "analyzer/compiled/unfollowed.h"
 #include "analyzer/facts/control.h"
-#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
@@ -69,12 +70,10 @@ std::vector<Node> steps_of(const Facts& facts) {
 
 /// Why a step's launches are not the user's to save, if they are not.
 std::string_view why_left_alone(const Facts& facts, Node step) {
-    const auto compiles = [&](Node name) {
-        return facts.api_name(name.parent()) == "torch.compile" || facts.api_name(name) == "torch.compile" ||
-               facts.value(name.object()).is(ValueKind::Module);
-    };
+    // A library's module that another file compiles has no code to trace.
     const auto runs_compiled = [](const Facts& home, Node node) {
-        return home.does(node, Effect::RunsModel) && home.derives_from(node.callee(), "torch.compile");
+        return compiled::trace_of(home, node) ||
+               (home.does(node, Effect::RunsModel) && home.derives_from(node.callee(), "torch.compile"));
     };
     const auto runs_language_model = [](const Facts& home, Node node) {
         const bool may_be_one = home.program().tags.has(Tag::Transformer) && home.does(node, Effect::RunsModel) &&
@@ -84,9 +83,7 @@ std::string_view why_left_alone(const Facts& facts, Node step) {
     if (flow::uses_cuda_graphs(facts) || fixers::is_captured(facts, step)) return "it is captured already";
     if (fixers::is_run_by_batched(facts, step)) return "its calls of the model are batched with those of other items";
     const flow::Execution run(facts, {step.body()}, flow::Mode::May);
-    if (std::ranges::any_of(facts.named(ir::Symbol("compile")), compiles) ||
-        (facts::program_spells(facts, "compile") && run.any(runs_compiled)))
-        return "it is compiled already";
+    if (compiled::compiles_unfollowed_code(facts) || run.any(runs_compiled)) return "it is compiled already";
     return run.any(runs_language_model) ? "its model is large, and the shapes of its batches vary" : "";
 }
 
