@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -17,16 +16,15 @@ namespace {
 using ir::Kind;
 using ir::Node;
 
-/// It always imports PyTorch's extension for TPUs, Ascend NPUs or Intel's CPUs, or is a backend for those NPUs.
+/// It always imports PyTorch's extension for TPUs, Ascend NPUs or Intel's CPUs.
 bool targets_other_hardware(const Facts& facts) {
     const auto imports_extension = [](Node statement) {
         const std::string_view module = statement.is(Kind::Import) ? statement.child(0).name().str() : "";
-        return module.starts_with("torch_xla") || module == "torch_npu" || module == "intel_extension_for_pytorch";
+        return module.starts_with("torch_xla") || module.starts_with("torch_npu") ||
+               module == "intel_extension_for_pytorch";
     };
-    const bool is_backend = facts.summary().path.find("ascend/") != std::string::npos;
     const auto names_gpu = [](Node node) { return node.name() == "cuda" || node.name() == "xpu"; };
-    return facts.is_python() &&
-           (is_backend || std::ranges::any_of(facts.tree().root().children(), imports_extension)) &&
+    return facts.is_python() && std::ranges::any_of(facts.tree().root().children(), imports_extension) &&
            std::ranges::none_of(facts.tree().root().subtree(), names_gpu);
 }
 
