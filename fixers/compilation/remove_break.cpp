@@ -9,6 +9,7 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/syntax.h"
+#include "fixers/compilation/finish_loop.h"
 #include "fixers/compilation/fixed_shapes.h"
 #include "fixers/compilation/keep_tensor.h"
 #include "fixers/compilation/merge_arms.h"
@@ -125,6 +126,7 @@ MaybeFix rewrite_branch(const Facts& facts, const Break& found) {
     if (auto fix = guard_diagnosis(facts, found.tester)) return fix;
     if (auto fix = assert_in_graph(facts, found)) return fix;
     if (auto fix = remove_emptiness_test(facts, found.tester)) return fix;
+    if (auto fix = finish_loop(facts, found.tester)) return fix;
     return merge_arms(facts, found.tester);
 }
 

@@ -100,6 +100,10 @@ UNSAFE = {
     "a skipped iteration": "total = 0.0\nfor i in range(4):\n    rows = (labels == i).float()\n"
     "    if rows.sum() == 0:\n        continue\n    part = (x[:, i] * rows).sum() / rows.sum()\n"
     "    total = total + part\nx = x + total",
+    "a stop at the end": "for _ in range(8):\n    half = x * 0.5\n    change = (half - x).abs().max()\n    x = half\n"
+    "    if change < 0.1:\n        break",
+    "a stop before a division": "for _ in range(5):\n    size = x.square().sum()\n    if size.item() < 0.5:\n"
+    "        break\n    x = x / size",
     "a check that warns": "if x.isnan().any():\n    log.warning('NaN')",
     "output": "print(x.shape)\nlog.debug('mean %f', x.mean().item())",
     "a timer": "start = time.time()\nx = x * 2\ntook = time.time() - start\nprint(took)",
@@ -125,6 +129,13 @@ LEFT = {
     "a time that divides": "start = time.time()\nx = x * 2\nprint(order := 1 / (time.time() - start))",
     "an attribute that may not exist": "if x.max() > 1:\n    self.peak = x.max().detach()",
     "a loop's count": "for _ in range(int(labels.max())):\n    x = x * 0.9",
+    "a stop that is counted": "for i in range(8):\n    x = x * 0.5\n    if x.max() < 0.1:\n        break\nx = x + i",
+    "a stop with a counter": "n = 0\nfor _ in range(8):\n    x = x * 0.5\n    n = n + 1\n    if x.max() < 0.1:\n"
+    "        break\nx = x + n",
+    "a stop whose measure is kept": "for _ in range(8):\n    x = x * 0.5\n    top = x.max() * 0.5\n"
+    "    if top < 0.1:\n        break\nx = x + top",
+    "a stop of a growing tensor": "for _ in range(3):\n    x = torch.cat([x, x])\n    if x.sum() > 1:\n        break",
+    "a stop of a long loop": "for _ in range(1000):\n    x = x * 0.5\n    if x.max() < 0.1:\n        break",
     "output that does work": "order = [1]\nprint(order.pop())\nx = x * len(order)",
 }
 
