@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -117,8 +118,19 @@ void raise_origin(Rewrite& rewrite, Node origin, const std::vector<Node>& loader
     }
 }
 
+/// Two imports that each start a new group at one place make one group.
+void import_before(Edits& imports, const Edits& earlier) {
+    if (imports.empty() || earlier.empty() || imports[0].span != earlier[0].span) {
+        imports.insert(imports.begin(), earlier.begin(), earlier.end());
+        return;
+    }
+    const std::string& text = earlier[0].text;
+    const std::size_t start = text.find_first_not_of("\r\n");
+    imports[0].text.insert(start, text, start, text.find('\n', start) + 1 - start);
+}
+
 /// Gives workers to a loader that has none, whatever its count came from.
-void start_workers(Rewrite& rewrite, Node loader, const std::string& most) {
+void start_workers(Rewrite& rewrite, Node loader, const std::string& most, Edits& imports) {
     const Facts& facts = rewrite.facts();
     const Node given = facts.argument(loader, "num_workers");
     std::string count = most;
@@ -133,10 +145,10 @@ void start_workers(Rewrite& rewrite, Node loader, const std::string& most) {
         if (!module) return;
         count = rewrite.fresh_name(loader, "workers");
         test = count + " > 0";
-        rewrite.edit({module->import,
-                      insert_before(statement, {"# Only forked workers are sure to have all that the dataset needs.",
-                                                fmt::format(R"({} = {} if {}.get_start_method() == "fork" else 0)",
-                                                            count, most, module->text)})});
+        import_before(imports, module->import);
+        rewrite.edit(insert_before(statement, {"# Only forked workers are sure to have all that the dataset needs.",
+                                               fmt::format(R"({} = {} if {}.get_start_method() == "fork" else 0)",
+                                                           count, most, module->text)}));
     }
     rewrite.edit({set_loader_option(facts, loader, "num_workers", chosen + count), keep_alive(facts, loader, test)});
 }
@@ -150,13 +162,14 @@ std::optional<findings::Fix> add_workers(const Facts& facts, Node loader, std::i
     const std::string most = fmt::format("min({}, {}.cpu_count() or 1)", most_workers, os->text);
     const Node origin = origin_of(facts, count_of(facts, loader));
     std::vector<Node> loaders = sharers_of(facts, origin, loader);
+    Edits imports = os->import;
     const auto can_spawn = [&](Node one) { return suits_spawned_workers(facts, one); };
     if (!loaders.empty() && origin.integer() == count && spell_module(origin, "os") &&
         (count > 0 || std::ranges::all_of(loaders, can_spawn))) {
         raise_origin(rewrite, origin, loaders, most);
     } else if (count == 0) {
         loaders = {loader};
-        start_workers(rewrite, loader, most);
+        start_workers(rewrite, loader, most, imports);
     } else {
         return std::nullopt;
     }
@@ -164,7 +177,7 @@ std::optional<findings::Fix> add_workers(const Facts& facts, Node loader, std::i
         // One that collates its dataset once does so sooner.
         if (count == 0 || facts.api_name(one) != "gpu_data.DeviceLoader") runs_in_workers(rewrite, one, count > 0);
     }
-    return rewrite.edit(os->import).finish();
+    return rewrite.edit(imports).finish();
 }
 
 }  // namespace gpucheck::fixers

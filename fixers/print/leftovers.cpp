@@ -145,7 +145,7 @@ private:
         // Importing a module of the project may be what registers its classes, and an extension needs
         // `import torch` before its own.
         const std::string_view module = import.child(0).name().str();
-        const bool has_no_effect = library::lists("gc os math time random itertools functools numpy torch",
+        const bool has_no_effect = library::lists("copy gc os math time random itertools functools numpy torch",
                                                   module.substr(0, module.find('.')));
         const Span all{0, static_cast<std::uint32_t>(tree_.source->text().size())};
         if (has_no_effect && name != "torch" && !import.enclosing(Kind::Try) && has_company(import) &&
