@@ -18,6 +18,8 @@ bool is_taken(const std::string& path, const Overlay& overlay) { return overlay.
 }  // namespace
 
 bool may_write_helper(const std::string& path, const Overlay& overlay) {
+    // A package would hide the module, and the module a plain folder.
+    if (is_folder(path.substr(0, path.rfind('.')))) return false;
     try {
         return !is_taken(path, overlay) || fixers::is_helper(overlay.read(path));
     } catch (const FileError&) {

@@ -29,6 +29,18 @@ std::string_view embedded_text(std::string_view wanted) {
 
 std::string_view module_of(Node import) { return import.child(0).name().str(); }
 
+/// Whether a file of the program has a path that ends in some way.
+bool has_file(const facts::Facts& facts, const std::string& ending) {
+    return std::ranges::any_of(facts.program_units(),
+                               [&](const facts::Summary* unit) { return ("/" + unit->path).ends_with(ending); });
+}
+
+/// A script below the project's root may also be run by `python -m`.
+bool runs_only_by_path(const facts::Facts& facts) {
+    return !facts.tree().cells.empty() ||
+           (flow::is_script(facts) && facts.summary().path.find('/') == std::string::npos);
+}
+
 /// How to import a neighbour depends on whether the file runs as part of a package.
 Change import_neighbour(const facts::Facts& facts, std::string_view module, std::string_view function) {
     const std::string plain = fmt::format("from {} import {}", module, function);
@@ -39,7 +51,7 @@ Change import_neighbour(const facts::Facts& facts, std::string_view module, std:
         return is_relative(import) ||
                fmt::format(".{}.", module_of(import)).find("." + folder + ".") != std::string::npos;
     };
-    if (flow::is_script(facts) && std::ranges::none_of(facts.all(Kind::Import), may_be_in_package))
+    if (runs_only_by_path(facts) && std::ranges::none_of(facts.all(Kind::Import), may_be_in_package))
         return add_import(facts.tree(), plain);
 
     Node last;
@@ -77,6 +89,9 @@ void use_helper(Rewrite& rewrite, Node at, std::string_view module, std::string_
         rewrite.refuse_if(is_bound(at, function));
         missing.push_back(function);
     }
+    // One of two modules with the same name would hide the other.
+    rewrite.refuse_if(has_file(rewrite.facts(), fmt::format("/{}.py", module)) ||
+                      has_file(rewrite.facts(), fmt::format("/{}/__init__.py", module)));
     rewrite.needs_helper(module);
     if (!missing.empty())
         rewrite.edit(import_neighbour(rewrite.facts(), module, fmt::format("{}", fmt::join(missing, ", "))));
