@@ -8,16 +8,21 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+JOINABLE = {nn.Linear, nn.Sequential, nn.Dropout, nn.Identity, nn.Tanh, nn.Sigmoid, nn.Softplus, nn.Mish}
+JOINABLE |= {nn.ReLU, nn.ReLU6, nn.LeakyReLU, nn.ELU, nn.SELU, nn.GELU, nn.SiLU}
+
 
 def joined(modules: Iterable[nn.Module]) -> Callable[..., Tensor]:
     """A function that gives `torch.stack([module(x) for module in modules])`, with one product for each linear layer.
 
     The modules keep their own weights. Their `forward` runs once, on tensors with a further first axis, so it must
-    count axes from the last. Modules that differ, or that have hooks, run one after another.
+    count axes from the last. Modules that differ, or have hooks or other kinds of layers, run one after another.
     """
     modules = list(modules)
 
     def run(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if not modules:
+            return x.new_empty(0)
         if all(map(are_alike, zip(*(module.modules() for module in modules)))):
             return Joined(modules, x)(x, *args, **kwargs)
         return torch.stack([module(x, *args, **kwargs) for module in modules])
@@ -25,11 +30,17 @@ def joined(modules: Iterable[nn.Module]) -> Callable[..., Tensor]:
     return run
 
 
+def settings_of(layer: nn.Module) -> tuple[Any, ...]:
+    return tuple(item for item in vars(layer).items() if isinstance(item[1], (int, float, str)))
+
+
 def are_alike(layers: Sequence[nn.Module]) -> bool:
     hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+    kind = type(layers[0])
     return (
-        len({(type(layer), layer.training, layer.extra_repr(), len(layer._modules)) for layer in layers}) == 1
-        and (type(layers[0]) is nn.Linear or not layers[0]._parameters)
+        len({(type(layer), settings_of(layer), len(layer._modules)) for layer in layers}) == 1
+        and (kind in JOINABLE or not kind.__module__.startswith("torch."))
+        and (kind is nn.Linear or not layers[0]._parameters)
         and not any(vars(layer).get(name) for layer in layers for name in (*hooks, "forward"))
     )
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/facts/arguments.h"
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
@@ -47,6 +48,20 @@ Node filled_list(const Facts& facts, const ModuleLoop& found) {
                : Node();
 }
 
+/// A subclass, or a user of the network, may put in modules of another class.
+bool may_be_replaced(const Facts& facts, Node modules) {
+    const Node type = modules.function_or_root().enclosing(Kind::Class);
+    const bool has_subclass = std::ranges::any_of(facts.all(Kind::Class), [&](Node other) {
+        return std::ranges::count(other.bases(), type.name(), &Node::name) > 0;
+    });
+    const auto replaces = [&](Node other) {
+        return other.is(Kind::Member) && flow::binder_of(other) && !type.contains(other) &&
+               (has_subclass || !facts::is_receiver(other.object()));
+    };
+    return std::ranges::any_of(facts.named(modules.name()), replaces) ||
+           (facts::others_spell(facts, type.name().str()) && facts::others_spell(facts, modules.name().str()));
+}
+
 }  // namespace
 
 std::optional<findings::Fix> join_modules(const Facts& facts, const ModuleLoop& found) {
@@ -66,7 +81,8 @@ std::optional<findings::Fix> join_modules(const Facts& facts, const ModuleLoop& 
     Rewrite rewrite(facts, call, "Run the modules as one, over their joined weights");
     rewrite.approximate("the products round differently, and dropout draws other random numbers");
     // These see the modules only when each is called.
-    rewrite.refuse_if(facts::program_spells(facts, "symbolic_trace register_module_forward_hook"));
+    rewrite.refuse_if(facts::program_spells(facts, "symbolic_trace register_module_forward_hook") ||
+                      may_be_replaced(facts, modules));
     use_helper(rewrite, call, "gpu_layers", "joined");
     const std::string_view arguments = facts.source().text({call.callee().span().end, call.span().end});
     const std::string all = fmt::format("joined({}){}.unbind()", modules.text(), arguments);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analyzer/facts/control.h"
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/syntax.h"
 
 namespace gpucheck::fixers {
@@ -13,25 +14,54 @@ using ir::Kind;
 using ir::Node;
 using ir::Op;
 
+bool keeps_start(Node key) {
+    return key.is(Kind::Literal, Op::Ellipsis) ||
+           (key.is(Kind::Slice) && key.child(0).integer().value_or(key.child(0) ? 1 : 0) == 0 && !key.child(2));
+}
+
 Triangle opposite(Triangle triangle) {
     if (triangle == Triangle::None) return triangle;
     return triangle == Triangle::Lower ? Triangle::Upper : Triangle::Lower;
 }
 
+/// `mask[:, :n] = 1`, or `mask.data[0].fill_(1)`.
+bool is_written_into(const Facts& facts, Node member) {
+    Node part = member;
+    while (part.parent().object() == part && (part.parent().is(Kind::Index) || part.parent().name() == "data"))
+        part = part.parent();
+    const Node user = flow::consumer_of(part);
+    return (part != member && flow::binder_of(part)) ||
+           (facts.is(user, facts::Tag::InPlace) && facts.operand(user, 0) == part);
+}
+
+/// Whether a mention outside a class leaves the class's own attribute a triangle.
+bool is_harmless(const Facts& facts, Node name, Node type) {
+    const Node owner = name.is(Kind::Member) ? name.object() : flow::consumer_of(name).callee().object();
+    const auto is_subclass = [&](Node other) {
+        return std::ranges::count(other.bases(), type.name(), &Node::name) > 0;
+    };
+    if (facts::is_receiver(owner)) return std::ranges::none_of(facts.all(Kind::Class), is_subclass);
+    // Layers have a `bias` too, and a mask may be cut to a shorter length.
+    const Node given = flow::given_to(name);
+    return (name.name() == "bias" && !given && !facts.value(owner).instance_of()) ||
+           (given.is(Kind::Index) && ir::same_code(given.object(), name) &&
+            std::ranges::all_of(given.indices(), keeps_start));
+}
+
 /// What the constructor of its class gives `self.mask`, if nothing else sets it or writes into it.
 Node buffer_of(const Facts& facts, Node attribute) {
     const Node type = attribute.function_or_root().enclosing(Kind::Class);
-    if (!facts::is_receiver(attribute.object())) return {};
+    if (!facts::is_receiver(attribute.object()) ||
+        (facts::others_spell(facts, type.name().str()) && facts::others_spell(facts, attribute.name().str())))
+        return {};
     Node made;
     for (const Node name : facts.named(attribute.name())) {
         const Node user = flow::consumer_of(name);
         const bool registers = facts.is(user, facts::Tag::Registers) && user.positional(0) == name;
-        const bool is_written = name.is(Kind::Member) && ((user.is(Kind::Index) && flow::binder_of(user)) ||
-                                                          facts.is(user, facts::Tag::InPlace));
+        const bool is_written = name.is(Kind::Member) && is_written_into(facts, name);
         if (!registers && !is_written && (!name.is(Kind::Member) || !flow::binder_of(name))) continue;
-        // Other classes have attributes of their own, and layers have a `bias`.
-        if (!type.contains(name)) continue;
-        if (made || is_written || name.function_or_root().name() != "__init__") return {};
+        if (!type.contains(name) && is_harmless(facts, name, type)) continue;
+        if (made || !type.contains(name) || is_written || name.function_or_root().name() != "__init__") return {};
         made = registers ? user.argument(1, "tensor") : flow::given_to(name);
         if (!made) return {};
     }
@@ -77,10 +107,6 @@ Triangle triangle_of(const Facts& facts, Node mask) {
         return is_zero == (mask.op() == Op::Equal) ? opposite(compared) : compared;
     }
     if (mask.is(Kind::Index)) {
-        const auto keeps_start = [](Node key) {
-            return key.is(Kind::Literal, Op::Ellipsis) ||
-                   (key.is(Kind::Slice) && key.child(0).integer().value_or(key.child(0) ? 1 : 0) == 0 && !key.child(2));
-        };
         const auto is_new_axis = [](Node key) { return key.is(Kind::Literal, Op::Null); };
         const ir::Nodes keys = mask.indices();
         const bool keeps = std::all_of(std::ranges::find_if_not(keys, is_new_axis), keys.end(), keeps_start);

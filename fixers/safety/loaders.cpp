@@ -47,10 +47,30 @@ std::vector<facts::Definition> stages_of(const Facts& facts, Node loader) {
 struct Needs {
     bool is_unknown = false;
     bool gpu = false;
+    bool open_file = false;      ///< It reads through a handle whose position forked workers would share.
     bool own_state = false;      ///< It prints, counts, caches, or draws from a generator of its own.
     bool later_state = false;    ///< It reads what is set after the dataset was made.
     bool guard_globals = false;  ///< It reads a variable that an import of the script does not set.
 };
+
+/// An attribute, or a variable of an outer scope.
+bool is_outer(const Facts& home, Node node) {
+    return (node.is(Kind::Member) || (node.is(Kind::Name) && home.definitions(node).empty())) &&
+           home.api(node) == nullptr;
+}
+
+/// Notes the files and generators that are made ahead of the samples.
+void add_shared_objects(const Facts& home, Node node, Needs& needs) {
+    const flow::Origins origins = flow::origins_of(home, node, flow::Mode::May);
+    for (const std::vector<Site>* sites : {&origins.roots, &origins.outside}) {
+        for (const Site& site : *sites) {
+            if (site.node.function_or_root() == node.function_or_root()) continue;
+            const std::string_view maker = site.node.callee().name().str();
+            needs.open_file = needs.open_file || library::lists("open ZipFile TarFile VideoCapture VideoReader", maker);
+            needs.own_state = needs.own_state || library::lists("default_rng RandomState Random Generator", maker);
+        }
+    }
+}
 
 void add_needs(const Facts& home, Node node, Node guard, Needs& needs) {
     const auto is_own = [&](Node changed) {
@@ -61,8 +81,9 @@ void add_needs(const Facts& home, Node node, Node guard, Needs& needs) {
                       !std::ranges::all_of(flow::changed_by(home, node), is_own) ||
                       (home.does(node, Effect::Random) && facts::is_receiver(holder)) ||
                       facts::is_receiver(node.keyword("generator").object());
-    const bool is_outer = node.is(Kind::Member) || (node.is(Kind::Name) && home.definitions(node).empty());
-    if (!is_outer || home.api(node) != nullptr || home.value(node).kind >= ValueKind::Function) return;
+    if (!is_outer(home, node)) return;
+    add_shared_objects(home, node, needs);
+    if (home.value(node).kind >= ValueKind::Function) return;
     for (const Site& store : flow::stores_of(home, node, flow::Mode::May).value_or(std::vector<Site>())) {
         const Node function = store.node.function_or_root();
         const bool is_late = function.parent() ? function.name() != "__init__" : guard.contains(store.node);
@@ -72,19 +93,24 @@ void add_needs(const Facts& home, Node node, Node guard, Needs& needs) {
     }
 }
 
+bool is_dataset(const Facts& home, Node node) {
+    return home.value(node).is(ValueKind::Dataset) || node.name() == "dataset";
+}
+
 /// `dataset.transform = ...`, or `dataset.targets[wrong] = ...`, other than on the way to making the loader.
 bool is_changed_later(const Facts& facts, Node loader) {
     const flow::Execution run(facts, {facts.tree().root()}, flow::Mode::May);
     return run.any([&](const Facts& home, Node node) {
         if (node.precedes(loader) && &home == &facts && node.function_or_root() == loader.function_or_root())
             return false;
+        if (node.callee().name() == "setattr" && is_dataset(home, node.positional(0)))
+            return node.function_or_root().name() != "__init__";
         std::vector<Node> changed = flow::changed_by(home, node);
         if (node.is(Kind::Assign) && node.target().is(Kind::Member)) changed.push_back(node.target());
         return std::ranges::any_of(changed, [&](Node place) {
             for (; place.object(); place = place.object()) {
                 const Node owner = place.object();
-                const bool is_dataset = home.value(owner).is(ValueKind::Dataset) || owner.name() == "dataset";
-                if (is_dataset && place.is(Kind::Member))
+                if (is_dataset(home, owner) && place.is(Kind::Member))
                     return !facts::is_receiver(owner) || node.function_or_root().name() != "__init__";
             }
             return false;
@@ -120,18 +146,40 @@ void add_what_follows(Node node, std::vector<Node>& code) {
     }
 }
 
-/// Whether a tensor or array that a dataset was made from is trained, or is written after the loader is made.
-bool is_written_later(const Facts& facts, Node loader, const Site& maker) {
+/// What the samples come from: the arguments of their makers, a subset's indices, and the outer variables on the way.
+std::vector<Site> inputs_of(const Facts& facts, Node loader, const data::Source& source) {
+    std::vector<Site> inputs;
+    for (const Site& maker : source.makers) {
+        for (const Node argument : maker.node.arguments()) {
+            const bool is_wrapped = argument.is(Kind::Keyword) || argument.is(Kind::Splat);
+            inputs.push_back({maker.facts, is_wrapped ? argument.value() : argument});
+        }
+    }
+    for (const Node call : facts.all(Kind::Call)) {
+        if (call.callee().name() == "Subset") inputs.push_back({&facts, call.argument(1, "indices")});
+    }
+    for (const facts::Definition& stage : stages_of(facts, loader)) {
+        if (!stage) continue;
+        flow::Execution(*stage.facts, {stage.function.body()}, flow::Mode::May).any([&](const Facts& home, Node node) {
+            if (node.is(Kind::Name) && is_outer(home, node)) inputs.push_back({&home, node});
+            return false;
+        });
+    }
+    std::erase_if(inputs, [](const Site& input) { return !input.node; });
+    return inputs;
+}
+
+/// Whether something that the samples come from is trained, or is written after the loader is made.
+bool is_written_later(const Facts& facts, Node loader, const data::Source& source) {
     std::vector<Node> later;
     add_what_follows(loader, later);
     for (const Site& call : facts::call_sites(facts, loader)) {
         if (call.facts == &facts) add_what_follows(call.node, later);
     }
     std::vector<Node> roots;
-    for (const Node argument : maker.node.arguments()) {
-        const Node given = argument.is(Kind::Keyword) || argument.is(Kind::Splat) ? argument.value() : argument;
-        if (maker.facts->value(given).has({facts::Trait::Grad, facts::Trait::Parameter})) return true;
-        const flow::Origins origins = flow::origins_of(*maker.facts, given, flow::Mode::May);
+    for (const auto& [home, given] : inputs_of(facts, loader, source)) {
+        if (home->value(given).has({facts::Trait::Grad, facts::Trait::Parameter})) return true;
+        const flow::Origins origins = flow::origins_of(*home, given, flow::Mode::May);
         for (const Site& site : origins.variables) roots.push_back(site.node);
     }
     // A batch is a copy, though it is traced back to the same variables.
@@ -181,7 +229,7 @@ void runs_in_workers(Rewrite& rewrite, Node loader, bool had_workers) {
     const Needs needs = needs_of(facts, loader);
     const facts::Value& dataset = dataset_of(facts, loader);
     rewrite.approximate("the dataset draws other random numbers");
-    rewrite.refuse_if(!facts.methods(dataset, "__iter__").empty() || needs.is_unknown ||
+    rewrite.refuse_if(!facts.methods(dataset, "__iter__").empty() || needs.is_unknown || needs.open_file ||
                       (!dataset.instance_of() && !dataset.has(facts::Trait::Decodes)));
     if (!had_workers) rewrite.refuse_if(needs.gpu || program_spells(facts, "h5py lmdb sqlite3"));
     rewrite.assume_unless(!needs.own_state, "each worker may have its own copy of the dataset's state");
@@ -194,10 +242,8 @@ void runs_in_workers(Rewrite& rewrite, Node loader, bool had_workers) {
 void keeps_samples(Rewrite& rewrite, Node loader, const data::Source& source) {
     const Facts& facts = rewrite.facts();
     const Needs needs = needs_of(facts, loader);
-    const auto is_written = [&](const Site& maker) { return is_written_later(facts, loader, maker); };
     rewrite.refuse_if(needs.is_unknown || needs.own_state || needs.later_state || may_use_sparse_tensors(facts) ||
-                      facts.program().effects.has(Effect::DefaultDevice) ||
-                      std::ranges::any_of(source.makers, is_written));
+                      facts.program().effects.has(Effect::DefaultDevice) || is_written_later(facts, loader, source));
     // A transform is mostly swapped for one that augments.
     const auto swaps = [](Node name) {
         return name.is(Kind::Member) && flow::binder_of(name) && !facts::is_receiver(name.object());

@@ -110,11 +110,29 @@ def test_a_batch_that_is_used_on_the_host_stays_there(optimized):
         ("TensorDataset(x, y), 64", "loader.dataset.tensors = (-x, y)"),
         ("Windows(x[:, 0]), 64", "loader.dataset.series = torch.randn(150)"),
         ("Windows(x[:, 0]), 64", "x.add_(1)"),
+        ("Windows(x[:, 0]), 64", "setattr(loader.dataset, 'series', torch.randn(150))"),
     ],
 )
 def test_data_that_changes_between_epochs_is_not_kept(optimized, arguments, between):
     before, after = optimized("GPU210", epochs(arguments, between))
     assert after == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "between", "old", "new"),
+    [
+        ("torch.utils.data.Subset(Windows(x[:, 0]), rows), 64", "rows[5] = epoch", "", ""),
+        ("Windows(x[:, 0]), 64", "rows[0] += 1", "i % 2", "i % 2 + rows[0]"),
+        ("Windows(x[:, 0]), 64", "vars(loader.dataset).update(series=torch.randn(150))", "", ""),
+        ("Windows(x[:, 0]), 64, drop_last=True", "pass", "series) - 3", "series)"),
+        ("Windows(x[:, 0]), 64, sampler=range(140)", "pass", "series) - 3", "series) - 50"),
+        ("Windows(x[:, 0]), 64", "seen.append(len(iter(loader)))", "", ""),
+    ],
+    ids=["a subset's indices", "a global", "a hidden change", "short samples", "a wider sampler", "a length"],
+)
+def test_an_unusual_dataset_gives_the_same_batches(optimized, seen, arguments, between, old, new):
+    before, after = optimized("GPU210", "rows = list(range(99))\n" + epochs(arguments, between).replace(old, new))
+    torch.testing.assert_close(seen(after), seen(before), rtol=0, atol=0)
 
 
 PHOTOS = """
@@ -163,6 +181,33 @@ def test_workers_do_not_persist_where_that_would_change_the_batches(optimized, m
         "GPU503", PHOTOS.replace("COUNT", "num_workers=2").replace("backward()\n", "backward()\n" + more)
     )
     assert MOST in after and "persistent_workers" not in after
+
+
+@pytest.mark.parametrize(
+    ("shared", "picture", "is_fixed"),
+    [
+        ("os.listdir('photos')", "self.shared[i]", True),
+        ("zipfile.ZipFile('photos.zip')", "self.shared.open(str(i))", False),
+        ("open('photos.bin', 'rb')", "io.BytesIO(self.shared.read(i))", False),
+        ("random.Random(0)", "str(SHARED.randrange(9))", False),
+    ],
+)
+def test_workers_share_no_open_file_or_generator(optimized, shared, picture, is_fixed):
+    dataset = f"""
+        import io, os, random, zipfile
+        from PIL import Image
+
+        SHARED = {shared}
+
+        class Photos(Dataset):
+            def __init__(self):
+                self.shared = SHARED
+
+            def __getitem__(self, i):
+                return Image.open({picture}), i
+    """
+    source = textwrap.dedent(dataset) + PHOTOS.replace('ImageFolder("photos")', "Photos()").replace("COUNT", "")
+    assert (MOST in optimized("GPU503", source)[1]) == is_fixed
 
 
 def test_a_script_with_no_main_guard_gets_workers_only_by_a_fork(optimized):
@@ -220,6 +265,37 @@ def heads(buffer="torch.tril(torch.ones(7, 7))", hidden="self.mask[:length, :len
 def test_joined_modules_keep_results_gradients_and_state(optimized, seen, rules, setup):
     before, after = optimized(rules, heads(setup=setup))
     assert "joined(self.heads)(x)" in after and "joined(self.tasks)(x)" in after
+    torch.testing.assert_close(seen(after), seen(before), rtol=1e-4, atol=1e-4)
+
+
+SUBCLASS = """
+class Other(BASE):
+    def __init__(self):
+        super().__init__()
+        CHANGE
+"""
+
+
+@pytest.mark.parametrize(
+    "setup",
+    [
+        "model.heads[2].divisor = 9",
+        "for task in model.tasks: task.append(nn.Softmax(dim=1))",
+        "model.heads[2].mask[:, :3] = 1",
+        "model.heads[2].mask.data.fill_(1)",
+        SUBCLASS.replace("BASE", "Head").replace("CHANGE", "self.register_buffer('mask', torch.ones(7, 7))")
+        + "model.heads = nn.ModuleList([Other() for _ in range(6)])",
+        "class Flip(nn.Module):\n    def forward(self, x): return x.flip(1)\n"
+        + SUBCLASS.replace("BASE", "Net").replace("CHANGE", "self.tasks = nn.ModuleList([Flip(), Flip()])")
+        + "model = Other()",
+    ],
+    ids=["a setting", "another layer", "a store", "a fill", "a subclass's mask", "a subclass's modules"],
+)
+def test_heads_that_are_changed_from_outside_keep_their_results(optimized, seen, setup):
+    source = heads(setup=setup).replace("/ 2", "/ self.divisor")
+    source = source.replace("        self.query, ", "        self.divisor = 2\n        self.query, ")
+    before, after = optimized("GPU106,GPU107", source)
+    assert after != before
     torch.testing.assert_close(seen(after), seen(before), rtol=1e-4, atol=1e-4)
 
 
