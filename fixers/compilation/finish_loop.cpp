@@ -37,6 +37,12 @@ bool stays_inside(const Facts& facts, Node target, Node loop) {
            std::ranges::all_of(facts.uses(target), [&](Node use) { return loop.contains(use); });
 }
 
+/// Such a variable may have another shape between its two assignments.
+bool is_bound_twice(Node target, Node loop) {
+    const auto binds = [](Node mention) { return static_cast<bool>(flow::binder_of(mention)); };
+    return std::ranges::count_if(flow::mentions_of(target, loop), binds) > 1;
+}
+
 /// The read that takes a variable from before the loop into its first iteration, if there is one.
 Node carried_read(Node target, Node loop) {
     const std::vector<Node> mentions = flow::mentions_of(target, loop.body());
@@ -56,6 +62,19 @@ std::string after_stop(Rewrite& rewrite, Node value, Node test, const std::strin
     return text.value_or("");
 }
 
+/// The test runs after the stop too, with tensors in place of what it reads from them.
+void test_after_stop(Rewrite& rewrite, Node test) {
+    const Facts& facts = rewrite.facts();
+    const bool is_closeness = facts.api_name(test) == "torch.allclose";
+    std::vector<Node> parts{test};
+    if (is_closeness) parts.assign(test.arguments().begin(), test.arguments().end());
+    if (test.is(Kind::Binary)) parts = {test.left(), test.right()};
+    for (const Node part : parts) {
+        const Node tensor = compiled::tensor_read_by(facts, part);
+        runs_untaken(rewrite, tensor ? tensor : part, test);
+    }
+}
+
 }  // namespace
 
 std::optional<findings::Fix> finish_loop(const Facts& facts, Node branch) {
@@ -69,14 +88,12 @@ std::optional<findings::Fix> finish_loop(const Facts& facts, Node branch) {
     const std::optional<Spelling> torch = spell_module(loop, "torch");
     const std::optional<TestCode> stops = test_as_tensor(rewrite, test);
     if (!torch || !stops) return std::nullopt;
-    for (const Node side : test.is(Kind::Binary) ? std::vector{test.left(), test.right()} : std::vector{test}) {
-        const Node tensor = compiled::tensor_read_by(facts, side);
-        runs_untaken(rewrite, tensor ? tensor : side, test);
-    }
+    test_after_stop(rewrite, test);
 
     const std::string done = rewrite.fresh_name(loop, "done");
     const std::string guard = fmt::format("{}.where({}, ", torch->text, done);
     Node state;
+    Lines start;
     for (const Node statement : loop.body().children()) {
         if (statement == branch) continue;
         const Node target = statement.target();
@@ -84,22 +101,28 @@ std::optional<findings::Fix> finish_loop(const Facts& facts, Node branch) {
         if (!statement.is(Kind::Assign, Op::None) || !value || !target.is(Kind::Name) || !facts.is_private(target))
             return std::nullopt;
         std::string text = after_stop(rewrite, value, test, guard);
-        if (const Node old = carried_read(target, loop)) {
-            rewrite.refuse_if(!compiled::is_plain_tensor(facts, old) || !compiled::is_plain_tensor(facts, value));
+        const Node old = carried_read(target, loop);
+        if (old) {
+            rewrite.refuse_if(!compiled::is_plain_tensor(facts, old));
             picks_one_of(rewrite, value, old);
-            text = fmt::format("{}{}, {})", guard, target.text(), text);
             if (!state) state = target;
-        } else {
-            rewrite.refuse_if(!stays_inside(facts, target, loop));
+        } else if (!stays_inside(facts, target, loop)) {
+            // The first iteration surely replaces this zero, which leaves any dtype but that of a mask as it is.
+            rewrite.refuse_if(!statement.precedes(branch) || facts.value(value).may_be_mask());
+            start.push_back(fmt::format("{} = 0", target.text()));
+        }
+        if (old || !stays_inside(facts, target, loop)) {
+            rewrite.refuse_if(!compiled::is_plain_tensor(facts, value) || is_bound_twice(target, loop));
+            text = fmt::format("{}{}, {})", guard, target.text(), text);
         }
         if (text != value.text()) rewrite.edit(replace(value, text));
     }
     if (!state) return std::nullopt;
-    const std::string start =
-        fmt::format("{0} = {1}.zeros((), dtype={1}.bool, device={2}.device)", done, torch->text, state.text());
+    start.push_back(
+        fmt::format("{0} = {1}.zeros((), dtype={1}.bool, device={2}.device)", done, torch->text, state.text()));
     return rewrite.assume("the iterations after the stop cost less than the break")
         .edit(torch->import)
-        .edit(insert_before(loop, {start}))
+        .edit(insert_before(loop, start))
         .edit(replace_statements(branch, branch, {fmt::format("{0} = {0} | {1}", done, stops->as(Precedence::BitXor))}))
         .finish();
 }

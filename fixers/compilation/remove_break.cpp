@@ -9,6 +9,7 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/library/words.h"
 #include "fixers/compilation/finish_loop.h"
 #include "fixers/compilation/fixed_shapes.h"
 #include "fixers/compilation/keep_tensor.h"
@@ -96,7 +97,12 @@ MaybeFix clone_tensor(const Facts& facts, const Break& found) {
 /// Whether a value leads, in its function, to a test or a loop: Python would still need it there.
 bool steers_python(const Facts& facts, Node value, int depth = 0) {
     const Node statement = value.statement();
-    for (Node at = value; at != statement; at = at.parent()) {
+    // The length of `tolist()` is a part of the shape, so a loop over it needs only what its items are needed for.
+    const bool walks_list =
+        statement.is(Kind::Loop) && flow::is_method(value, "tolist") &&
+        (statement.iterable() == value ||
+         (statement.iterable() == value.parent() && library::lists("enumerate zip", facts.api_name(value.parent()))));
+    for (Node at = value; at != statement && !walks_list; at = at.parent()) {
         const Node user = at.parent();
         const bool picks = user.is(Kind::Index) && user.object() != at && !facts.value(user.object()).is_tensor();
         if (user.condition() == at || user.iterable() == at || picks || user.is(Kind::Format)) return true;
@@ -104,14 +110,14 @@ bool steers_python(const Facts& facts, Node value, int depth = 0) {
                              (facts.value(user).is(facts::ValueKind::Array) || facts.does(user, Effect::HostOnly));
         if (is_host) return true;
     }
-    if (!statement.is(Kind::Assign) || depth > deepest) return false;
+    if ((!statement.is(Kind::Assign) && !walks_list) || depth > deepest) return false;
     return std::ranges::any_of(statement.target().subtree(), [&](Node target) {
         return target.is(Kind::Name) && flow::binder_of(target) &&
                std::ranges::any_of(facts.uses(target), [&](Node use) {
                    // A tensor that has been reduced has a fixed shape again.
                    const bool is_settled = facts.value(use).is_tensor() && facts.value(use).rank == 0;
-                   return statement.precedes(use) && !is_settled && compiled::trace_of(facts, use) &&
-                          steers_python(facts, use, depth + 1);
+                   return (walks_list ? value : statement).precedes(use) && !is_settled &&
+                          compiled::trace_of(facts, use) && steers_python(facts, use, depth + 1);
                });
     });
 }

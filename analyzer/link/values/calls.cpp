@@ -210,6 +210,8 @@ Value Evaluator::call_function(FunctionRef target, const Value* receiver, const 
     const Value spread = arguments.splats.empty() ? Value() : arguments.splats[0].value;
     const bool spreads = spread.is(ValueKind::Tuple) && unit_.term(arguments.splats[0].term).kind == TermKind::Splat;
     const std::span<const Value> further = spreads ? store_.items(spread) : std::span<const Value>();
+    // `*tensors` alone fills the parameters that have no default.
+    const Value listed = arguments.splats.size() == 1 && spread.is_sequence() ? store_.any_item(spread) : Value();
     const bool is_spread_pending =
         std::ranges::any_of(arguments.splats, [](const Argument& splat) { return splat.value.is(ValueKind::Unset); });
     for (std::uint32_t at = 0; at < function.parameters.size(); ++at) {
@@ -229,6 +231,8 @@ Value Evaluator::call_function(FunctionRef target, const Value* receiver, const 
             held = further[next - arguments.positional.size()];
         } else if (arguments.splats.empty()) {
             held = default_of(target, at);
+        } else if (by_position && !parameter.fallback && listed.is_tensor()) {
+            held = listed;
         }
         if (by_position && (at > 0 || !has_receiver)) ++next;
         if (informs && !(is_known && held.is(ValueKind::Unset)))

@@ -104,6 +104,11 @@ UNSAFE = {
     "    if change < 0.1:\n        break",
     "a stop before a division": "for _ in range(5):\n    size = x.square().sum()\n    if size.item() < 0.5:\n"
     "        break\n    x = x / size",
+    "a stop whose measure is kept": "for _ in range(8):\n    x = x * 0.5\n    top = x.max() * 0.5\n"
+    "    if top < 0.1:\n        break\nx = x + top",
+    "a stop when close": "for _ in range(8):\n    new = x * 0.5\n    if torch.allclose(x, new, atol=0.1):\n"
+    "        break\n    x = new",
+    "listed lengths": "for i, n in enumerate((labels + 1).tolist()):\n    x = x + x[i, :n].sum()",
     "a check that warns": "if x.isnan().any():\n    log.warning('NaN')",
     "output": "print(x.shape)\nlog.debug('mean %f', x.mean().item())",
     "a timer": "start = time.time()\nx = x * 2\ntook = time.time() - start\nprint(took)",
@@ -132,10 +137,11 @@ LEFT = {
     "a stop that is counted": "for i in range(8):\n    x = x * 0.5\n    if x.max() < 0.1:\n        break\nx = x + i",
     "a stop with a counter": "n = 0\nfor _ in range(8):\n    x = x * 0.5\n    n = n + 1\n    if x.max() < 0.1:\n"
     "        break\nx = x + n",
-    "a stop whose measure is kept": "for _ in range(8):\n    x = x * 0.5\n    top = x.max() * 0.5\n"
-    "    if top < 0.1:\n        break\nx = x + top",
+    "a stop before a first value": "for _ in range(8):\n    x = x * 0.5\n    if x.max() < 0.1:\n        break\n"
+    "    top = x.max()\nx = x + top",
     "a stop of a growing tensor": "for _ in range(3):\n    x = torch.cat([x, x])\n    if x.sum() > 1:\n        break",
     "a stop of a long loop": "for _ in range(1000):\n    x = x * 0.5\n    if x.max() < 0.1:\n        break",
+    "listed counts of a loop": "for n in labels.tolist():\n    for _ in range(n):\n        x = x * 0.9",
     "output that does work": "order = [1]\nprint(order.pop())\nx = x * len(order)",
 }
 
