@@ -40,6 +40,36 @@ void add_holders(const Facts& facts, Node expression, Names& names) {
 
 bool is_text(Node node) { return node.is(Kind::Format) || node.is(Kind::Literal, Op::String); }
 
+/// A path that is spelled out, without the fields of its last part: `f"{folder}/step{}.txt"`. Or else nothing.
+std::string pattern_of(const Facts& facts, Node path) {
+    path = facts.resolve(path);
+    if (std::ranges::none_of(path.subtree(), is_text)) return {};
+    const std::size_t last_part = path.text().rfind('/') + 1;
+    std::string pattern(path.text().substr(0, last_part));
+    int depth = 0;
+    for (const char c : path.text().substr(last_part)) {
+        if (c == '}' && depth > 0) --depth;
+        if (depth == 0) pattern += c;
+        if (c == '{') ++depth;
+    }
+    std::ranges::replace(pattern, '\'', '"');
+    return pattern;
+}
+
+bool opens_to_write(Node call, Node mode) {
+    return call.callee().name() == "open" && mode && !library::lists("r rb rt", mode.name().str());
+}
+
+/// A cast or a move, other than that to the program's device, which each item may repeat.
+bool converts_model(const Facts& facts, Node call) {
+    if (!flow::is_method(call, "to cpu half float bfloat16 double type") ||
+        !facts.value(call.callee().object()).is(ValueKind::Module))
+        return false;
+    const Node given = call.arguments().size() == 1 ? facts::passed_value(call.arguments()[0]) : Node();
+    return !given.name().str().ends_with("device") && !given.name().str().starts_with("cuda") &&
+           (!facts.value(given).is(ValueKind::Device) || given.is(Kind::Call));
+}
+
 class Survey {
 public:
     Conduct take() { return std::move(found_); }
@@ -88,7 +118,9 @@ private:
                               (name == "cache" && facts.value(node.object()).has(facts::Trait::Computed));
         if (node.is(Kind::Member) && is_cache)
             (is_only_handed_back(frame, node) ? found_.passes_cache : found_.reads_cache) = true;
-        found_.needs_order = found_.needs_order || name == "stdin";
+        // An input's position is ahead of the loop.
+        found_.needs_order =
+            found_.needs_order || name == "stdin" || (node.is(Kind::Member) && library::lists("line_num tell", name));
         const std::vector<Node> definitions = facts.definitions(node);
         const bool is_top = frame.loop.contains(node);
         const auto is_inside = [&](Node definition) { return frame.loop.contains(definition); };
@@ -209,7 +241,9 @@ private:
         found_.acts = found_.acts || (frame.is_network && own.has(Effect::ReadBack)) || own.has(Effect::Setup);
         found_.reads_clock = found_.reads_clock || own.has({Effect::Clock, Effect::RecordEvent});
         found_.draws = found_.draws || own.has(Effect::Random);
+        found_.needs_order = found_.needs_order || converts_model(facts, call);
         note_input(facts, call);
+        if (!is_followed && !flow::calls_module(facts, call)) note_files(facts, call);
         if (note_model_call(frame, call, is_followed) || is_followed || (is_scoped && called == "super")) return;
         if (facts.value(call.callee()).is(ValueKind::Class) || own.has(Effect::Clock)) return;
         const Node owner = call.callee().object();
@@ -238,18 +272,34 @@ private:
             found_.tokenizes || (is_processor && !takes_only_images) || facts.api_name(call).starts_with("Pipeline.");
     }
 
+    /// Files are known by the patterns of their paths. The name `open` is read by whatever looks at any file.
+    void note_files(const Facts& facts, Node call) {
+        const std::string_view name = call.callee().name().str();
+        const bool is_method = call.callee().is(Kind::Member) && outside_name(facts, call.callee()).empty();
+        const bool writes =
+            name.starts_with("write") || name.starts_with("save") ||
+            library::lists("imwrite to_csv to_json to_parquet to_pickle to_excel to_sql tofile touch", name) ||
+            opens_to_write(call, call.argument(is_method ? 0 : 1, "mode"));
+        const bool reads = name.starts_with("read") || library::lists("open load loadtxt imread fromfile", name);
+        if (!writes && (reads || library::lists("exists isfile is_file getsize listdir glob iterdir", name)))
+            found_.reads.emplace("open");
+        if (!writes && !reads) return;
+        found_.acts = found_.acts || writes;
+        const bool is_on_path = is_method && library::lists("open read_text read_bytes write_text write_bytes", name);
+        if (is_method && !is_on_path && name.starts_with("write")) return;
+        const Node first = call.positional(outside_name(facts, call.callee()) == "torch.save" ? 1 : 0);
+        const std::string pattern = pattern_of(facts, is_on_path ? call.callee().object() : first);
+        if (!pattern.empty()) (writes ? found_.writes : found_.reads).insert(pattern);
+    }
+
     void note_function(const Frame& frame, Node call, std::string_view name) {
         const Facts& facts = *frame.facts;
-        const Node mode = call.argument(1, "mode");
         if (library::draws_on_argument(name) || name == "next") {
             if (!call.positional(0).is(Kind::Call) && !call.positional(0).is(Kind::Comprehension))
                 note_write(frame, call.positional(0));
-        } else if (name == "open") {
-            found_.acts = found_.acts || (mode && !library::lists("r rb rt", mode.name().str()));
-        } else if (facts.does(call, Effect::Output) && !library::only_computes(name)) {
-            found_.acts = true;
-        } else if (!library::only_computes(name)) {
-            note_unknown(frame, call);
+        } else if (name != "open" && !library::only_computes(name)) {
+            found_.acts = found_.acts || facts.does(call, Effect::Output);
+            if (!facts.does(call, Effect::Output)) note_unknown(frame, call);
         }
         // What a library is handed to call, such as a key or a mapped function, runs here too.
         for (const Node argument : call.arguments()) {

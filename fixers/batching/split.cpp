@@ -25,7 +25,9 @@ void add(Names& names, const Names& more) { names.insert(more.begin(), more.end(
 class Splitter {
 public:
     /// No statement of the body after `limit` runs ahead.
-    Splitter(const Facts& facts, Node loop, Node limit) : facts_(&facts), loop_(loop), limit_(limit) {}
+    /// With `moves_prints`, what an item prints before its model's call is shown even if that call raises.
+    Splitter(const Facts& facts, Node loop, Node limit, bool moves_prints)
+        : facts_(&facts), loop_(loop), limit_(limit), moves_prints_(moves_prints) {}
 
     std::optional<Split> split(Node work) {
         if (!list_pieces(loop_.body()) || !settle_fates()) return std::nullopt;
@@ -99,6 +101,20 @@ private:
         return std::ranges::any_of(statement.subtree(), [&](Node node) { return leaves_iteration(node, loop_); });
     }
 
+    /// Whether an error may leave the loop, and the function go on.
+    bool is_in_try() const {
+        const Node attempt = loop_.enclosing(Kind::Try);
+        return attempt && attempt.function_or_root() == loop_.function_or_root();
+    }
+
+    /// Whether a statement must run before later code: it may make that code's files, or an error there would skip it.
+    bool must_come_first(const Piece& piece, const Conduct& conduct, const Conduct& later) const {
+        if (&piece == &split_.pieces.back()) return false;
+        if (conduct.acts && later.reads.contains("open")) return true;
+        return !split_.attempt &&
+               ((moves_prints_ && conduct.prints) || (is_in_try() && (conduct.prints || !conduct.may_run_ahead())));
+    }
+
     /// Goes backward, and moves what later moved code needs or must not overtake.
     bool settle_fates() {
         Names needed;
@@ -119,7 +135,7 @@ private:
                 (later.prints && (conduct.prints || conduct.acts)) ||
                 (split_.attempt.contains(piece.statement) && &piece != &split_.pieces.back());
             if (conduct.reads_clock && &piece != &split_.pieces.back()) return false;
-            if (piece.fate == Fate::Stays && (is_needed || is_overtaken)) {
+            if (piece.fate == Fate::Stays && (is_needed || is_overtaken || must_come_first(piece, conduct, later))) {
                 if (!may_move(piece.statement)) return false;
                 piece.fate = Fate::Moves;
             }
@@ -227,7 +243,7 @@ private:
     /// Nothing runs ahead of a `break` for nothing, and no code after the loop misses an item that was skipped.
     bool ends_as_before() const {
         bool has_run_model = false;
-        bool skips = false;
+        bool skips = is_in_try() && !split_.attempt;
         for (const Node node : loop_.body().subtree()) {
             has_run_model = has_run_model || (node.is(Kind::Call) && runs_model(*facts_, node));
             const bool leaves = leaves_iteration(node, loop_);
@@ -246,6 +262,7 @@ private:
     const Facts* facts_;
     Node loop_;
     Node limit_;
+    bool moves_prints_;
     Split split_;
     std::vector<Node> ahead_;
     std::vector<Node> calls_;  ///< Those of `ahead_` that leave a statement which stays.
@@ -290,8 +307,11 @@ std::optional<Split> split_iteration(const Facts& facts, Node loop, Node work) {
         const Node limit = loop.body().child(at);
         if (!runs_model(facts, limit) || limit.precedes(work)) continue;
         ++attempts;
-        std::optional<Split> split = Splitter(facts, loop, limit).split(work);
-        if (split && split->ahead.may_run_ahead()) return split;
+        std::optional<Split> split = Splitter(facts, loop, limit, /*moves_prints=*/false).split(work);
+        if (!split || !split->ahead.may_run_ahead()) continue;
+        std::optional<Split> whole = Splitter(facts, loop, limit, /*moves_prints=*/true).split(work);
+        if (whole && whole->ahead.may_run_ahead() && !overlap(whole->ahead.reads, whole->behind.writes)) return whole;
+        return split;
     }
     return std::nullopt;
 }

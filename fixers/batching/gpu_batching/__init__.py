@@ -21,6 +21,7 @@ import torch
 from .calls import Call, advance, current_task
 from .decoding import fast_decoder
 from .forward import ForwardCall
+from .sources import can_read_ahead
 from .turns import SKIP, STOP, Turns
 from .values import can_batch, is_compiled, is_from, outcome_of, treats_rows_alike
 
@@ -40,7 +41,7 @@ def batched(
     networks = [model.model if is_from(type(model), ("transformers.pipelines",)) else model for model in models]
     networks = [model for model in networks if isinstance(model, torch.nn.Module) and not is_compiled(model)]
     is_in_charge = current_task() or threading.current_thread() is threading.main_thread()
-    if networks and is_in_charge and can_batch() and all(map(treats_rows_alike, networks)):
+    if networks and is_in_charge and can_batch() and can_read_ahead(items) and all(map(treats_rows_alike, networks)):
         outcomes = Turns(apply, iter(items), networks, overlap).outcomes()
     else:
         outcomes = ((item, outcome_of(functools.partial(apply, item))) for item in items)

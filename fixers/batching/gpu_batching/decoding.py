@@ -22,6 +22,7 @@ from .values import (
     is_causal,
     is_compiled,
     is_from,
+    outcome_of,
     padded,
     patched,
     rebuilt,
@@ -33,6 +34,7 @@ from .values import (
 ROOM = 256  # tokens that a static cache has room for, before a larger one is made
 BUCKET = 64  # a project's own network is given a multiple of this many tokens
 _unreplayable: weakref.WeakSet[Any] = weakref.WeakSet()
+_matches: weakref.WeakKeyDictionary[Any, bool] = weakref.WeakKeyDictionary()
 
 
 def fast_decoder(model: Any, context: int | None = None) -> Callable:
@@ -180,6 +182,21 @@ class _Session:
         return lambda: (step, replay())[1]  # the graph reads the tensors that `step` holds
 
 
+def _decodes_alike(model: Any, ids: Any) -> bool:
+    """Whether a session gives what the plain call does. Some models count positions their own way, or add tokens."""
+
+    def compare() -> None:
+        text = ids[:1, :4].repeat(1, 2)
+        whole = model.forward(input_ids=text).logits[:, -1:]
+        session = _Session(unwrapped(model), model.forward, text[:, :-1], torch.ones_like(text[:, :-1]))
+        check_close(session.step(text[:, -1:], torch.ones_like(text[:, -1:])).logits, whole, whole, model)
+
+    if model not in _matches:
+        with without_cudnn_attention():
+            _matches[model] = not outcome_of(compare).exception()
+    return _matches[model]
+
+
 class Text:
     """One decoding loop's rows of a session. Loops that `batched` runs side by side share the session.
 
@@ -215,6 +232,8 @@ class _DecodingCall(Call):
         if options or torch.is_grad_enabled() or self.mask.shape != self.ids.shape:
             return None
         if mask is not None and not mask.all():  # the model would count positions from the start of the padding
+            return None
+        if not _decodes_alike(self.model, self.ids):
             return None
         self.goes_on = seen is not None and self.is_in_step() and torch.equal(self.ids[:, :-1], seen)
         if self.goes_on:
@@ -266,6 +285,8 @@ class _Continuation(_DecodingCall):
         options = dict(self.kwargs)
         (new,) = self.args or (options.pop("input_ids"),)
         if new.shape[1] != 1 or self.plain[0] is not self.model or self.text.real is not None:
+            return None
+        if any(getattr(self.model.config, f"output_{name}", 0) for name in ("hidden_states", "attentions")):
             return None
         self.args, self.kwargs = (torch.cat([self.text.seen, new], dim=1),), options
         return super().describe() if self.text.mask is None or self.text.mask.all() else None

@@ -94,6 +94,9 @@ class ForwardCall(Call):
         results = [call.share(output, end, ends[-1], width) for call, end in zip(calls, ends)]
         if must_test:
             check_close(results[-1], alone, results[0], self.model)
+            # One row may hold the batch's maximum, and so match although the network looks across rows.
+            if not is_from(type(unwrapped(self.model)), LIBRARIES):
+                check_close(results[0], drop_cache(calls[0].run_alone()), results[-1], self.model)
             if padding or not all(map(torch.equal, tensors_of(calls[0].leaves), tensors_of(shortest.leaves))):
                 self.learned.tested_padding = padding
         for call, result in zip(calls, results):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import contextvars
 import functools
 import logging
@@ -73,18 +74,21 @@ class Turns:
         self.tasks: deque[_Task] = deque()
         self.idle: list[queue.SimpleQueue] = []
         self.is_tight, self.has_more, self.started = _memory_gauge(), True, 0
-        self.workers: list[threading.Thread] = []
+        self.workers: dict[queue.SimpleQueue, threading.Thread] = {}
         self.replays: dict = {}
         self.failure: Exception | None = None
 
     def outcomes(self) -> Any:
         try:
             while self.tasks or self.has_more:
-                if self.tasks and self.tasks[0].outcome:
+                if self.tasks and (outcome := self.tasks[0].outcome):
                     task = self.tasks.popleft()
+                    if isinstance(outcome.exception(), Exception):
+                        # It may have needed this thread, or a file that an earlier item has written since.
+                        task.output, outcome = [], outcome_of(functools.partial(self.apply, task.item))
                     for emit in task.output:
                         emit()
-                    yield task.item, task.outcome
+                    yield task.item, outcome
                 else:
                     self.fill()
                     self.step()
@@ -96,12 +100,15 @@ class Turns:
 
     def close(self) -> None:
         for task in self.tasks:
-            while not task.outcome:
+            if not task.outcome:
                 self.resume([task], STOP)
-        for inbox in (*self.idle, *(task.inbox for task in self.tasks)):
+            if not task.outcome:  # it catches everything and tries again, so it is left waiting
+                del self.workers[task.inbox]
+                _Task.running -= 1
+        for inbox in self.workers:
             inbox.put(STOP)
         # A thread that is still freeing tensors when the program ends would abort it.
-        for worker in self.workers:
+        for worker in self.workers.values():
             worker.join()
 
     def has_room(self) -> bool:
@@ -137,8 +144,8 @@ class Turns:
             task.inbox = self.idle.pop()
         else:
             overlaps = self.overlap and self.started > 0
-            self.workers.append(threading.Thread(target=_serve, args=(task.inbox, overlaps), daemon=True))
-            self.workers[-1].start()
+            self.workers[task.inbox] = threading.Thread(target=_serve, args=(task.inbox, overlaps), daemon=True)
+            self.workers[task.inbox].start()
         self.tasks.append(task)
         self.started += 1
         _Task.running += 1
@@ -190,6 +197,9 @@ def _held_output() -> list[tuple[Any, str, Any]]:
 
     def hold(logger: Any, record: Any) -> None:
         if task := current_task():
+            with contextlib.suppress(Exception):  # a bad format is the handler's to report
+                if record.args:  # they may change before then
+                    record.msg, record.args = record.getMessage(), ()
             task.output.append(lambda: logger.handle(record))
         else:
             handle(logger, record)

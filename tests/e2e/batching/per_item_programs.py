@@ -97,6 +97,17 @@ for row in rows:
         print("no", error, size)
 print(answers)
 """,
+    "prints_before_an_error": """
+def ask_all(rows):
+    for number, row in enumerate(rows):
+        print("working on", number)
+        answer = ask(row["text"])
+        print(answer)
+
+
+with contextlib.suppress(KeyError):
+    ask_all([{"text": text} for text in texts] + [{}])
+""",
     "choices": """
 questions = [{"text": text, "choices": texts[at : at + 3]} for at, text in enumerate(texts)]
 for question in questions:
@@ -293,6 +304,64 @@ for text in texts:
     if len(text) > 3:
         prompt = text
     print(ask(prompt))
+""",
+    "reads_a_file_made_just_before": """
+import os
+import shutil
+open("src.txt", "w").write("w3 w4")
+for i, text in enumerate(texts):
+    path = f"dl{i}.txt"
+    shutil.copy("src.txt", path)
+    with open(path) as f:
+        prompt = f.read() + " " + text
+    print(ask(prompt))
+    os.remove(path)
+""",
+    "reads_the_last_items_file": """
+open("s0.txt", "w").write("w3 w4")
+def load(i):
+    with open(f"s{i}.txt") as f:
+        return f.read()
+for i in range(12):
+    answer = ask(load(i))
+    with open(f"s{i + 1}.txt", "w") as f:
+        f.write("w5 " + answer)
+    print(answer)
+""",
+    "names_the_item_that_failed": """
+rows = [{"text": t} if i != 7 else {} for i, t in enumerate(texts)]
+try:
+    for i, row in enumerate(rows):
+        answer = ask(row["text"])
+        print(answer)
+except KeyError:
+    print("resume from", i)
+""",
+    "asks_for_the_position": """
+import csv
+reader = csv.reader(texts)
+for row in reader:
+    answer = ask(row[0])
+    print(reader.line_num, answer)
+""",
+    "appends_through_a_path": """
+from pathlib import Path
+Path("log.txt").write_text("")
+def reply(text):
+    answer = ask(text)
+    if len(text) % 2:
+        answer = ask(text + " w3")
+    with Path("log.txt").open("a") as f:
+        f.writelines([answer])
+    return answer
+for text in texts:
+    print(reply(text))
+print(open("log.txt").read())
+""",
+    "casts_the_model": """
+for i, text in enumerate(texts):
+    model.to(torch.bfloat16 if i % 2 else torch.float32)
+    print(score(text))
 """,
     "timed": """
 for text in texts:

@@ -306,3 +306,26 @@ def test_cached_decoding_alone_and_side_by_side(sizes, monkeypatch, make):
 def test_own_decoder_is_padded_only_if_that_changes_nothing(mix):
     model, (ids,) = Mixer(lambda x: mix(x)[..., :7].mul(9).sin()), token_rows([3])
     assert greedy(fast_decoder(model, 70), ids, 80, lambda x: x, 70) == greedy(model, ids, 80, lambda x: x, 70)
+
+
+def with_virtual_tokens():
+    from peft import PromptTuningConfig, get_peft_model
+
+    return get_peft_model(llama(), PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=4)).eval()
+
+
+@pytest.mark.parametrize(
+    "make", [with_virtual_tokens, lambda: made("RobertaForCausalLM", "RobertaConfig", is_decoder=True)]
+)
+def test_a_model_that_counts_positions_its_own_way_decodes_as_before(make):
+    model, (ids,) = make(), token_rows([5])
+    assert greedy(fast_decoder(model), ids, 12) == greedy(model, ids, 12)
+
+
+def test_hidden_states_that_the_configuration_asks_for_are_kept():
+    model = llama(output_hidden_states=True)
+
+    def last_state(ids):
+        return model(ids[:, -1:], past_key_values=model(ids, use_cache=True).past_key_values).hidden_states[-1]
+
+    assert_as_alone(last_state, token_rows(), model)

@@ -1,0 +1,91 @@
+"""Items run ahead of the loop only where nothing can tell."""
+
+import csv
+import io
+import itertools
+import logging
+import os
+import queue
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+from tqdm import tqdm
+
+sys.path.insert(0, str(Path(__file__).parents[3] / "fixers" / "batching"))
+from gpu_batching import batched
+from gpu_batching.sources import can_read_ahead
+
+ROWS = [torch.full((1, 4), float(level)) for level in range(1, 6)]
+WRAPPERS = [lambda x: x, enumerate, lambda x: zip(x, "abc"), lambda x: (y for y in x), lambda x: itertools.islice(x, 2)]
+WRAPPERS += [csv.reader, csv.DictReader, lambda x: enumerate(tqdm(x, disable=True))]
+
+
+@pytest.fixture(autouse=True)
+def no_grad():
+    with torch.no_grad():
+        yield
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS)
+def test_only_what_is_already_there_is_read_ahead(wrap):
+    ends = os.pipe()
+    with open(ends[0]) as pipe, open(ends[1], "w"):
+        for source in (pipe, iter(queue.Queue().get, None), itertools.groupby("aab")):
+            assert not can_read_ahead(wrap(source))
+    for source in (["a"], {"a": 1}.items(), io.StringIO("a"), itertools.count(), Path().glob("*")):
+        assert can_read_ahead(wrap(source))
+
+
+def test_an_item_that_fails_ahead_runs_again_in_its_turn(capsys):
+    model, made = nn.Linear(4, 4), {0: ROWS[0]}
+
+    def work(at):
+        print(at, end="")
+        return model(made[at])
+
+    for at, result in batched(work, range(4), model):
+        made[at + 1] = result
+    assert capsys.readouterr().out == "0123"
+
+
+def test_an_item_that_catches_everything_does_not_hold_up_the_end():
+    model, attempts = nn.Linear(4, 4), itertools.count()
+
+    def work(calls):
+        while next(attempts) < 50:
+            try:
+                return [model(ROWS[0]) for _ in range(calls)]
+            except BaseException:
+                pass
+
+    results = batched(work, [1, 3], model)
+    next(results)
+    threads = threading.active_count()
+    results.close()
+    assert next(attempts) == 3
+    assert threading.active_count() == threads - 1
+
+
+def test_a_record_shows_its_arguments_as_they_were(caplog):
+    model = nn.Linear(4, 4)
+
+    def work(row):
+        words = []
+        logging.warning("%s", words)
+        words.append(model(row))
+
+    list(batched(work, ROWS, model))
+    assert caplog.messages == ["[]"] * len(ROWS)
+
+
+def test_a_network_that_scales_by_the_largest_value_is_not_batched():
+    class Scaled(nn.Module):
+        def forward(self, x):
+            return x / x.max()
+
+    model = Scaled()
+    assert [result.sum().item() for _, result in batched(lambda row: model(row), ROWS, model)] == [4] * len(ROWS)
