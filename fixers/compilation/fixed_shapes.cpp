@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/compiled/breaks.h"
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/words.h"
@@ -114,6 +115,9 @@ private:
         const Op op = assignment.op();
         if (op > Op::Divide || !flow::is_lookup(*facts_, tensor)) return std::nullopt;
         need_shape_of_mask(tensor);
+        // `where` makes float32 of two Python numbers.
+        rewrite_.refuse_if(op != Op::None && !facts_->value(assignment.value()).is_tensor() &&
+                           facts::program_spells(*facts_, library::double_precision));
         const bool has_gradients =
             may_differentiate(*facts_, assignment) && facts_->value(assignment.value()).is_tensor();
         // Autograd may keep an operand, which the store would then overwrite. The guard makes a copy of it.

@@ -47,6 +47,9 @@ public:
         seen_.push_back(value);
         const Node user = flow::consumer_of(value);
         if (const Node tester = compiled::tester_of(value)) return may_become_choice(tester);
+        // Tensors of truth values are not numbers: `1 - flag` raises, and `flag + flag` is `or`.
+        const bool computes = user.is(Kind::Unary) || (user.is(Kind::Binary) && user.op() != Op::Multiply);
+        if (computes && facts_->value(value).is(ValueKind::Bool)) return false;
         switch (user.kind()) {
         case Kind::Unary: return user.op() == Op::Negate && accept(user, is_sure);
         case Kind::Binary: return meets(user, value, user.left() == value ? user.right() : user.left(), is_sure);
@@ -97,6 +100,13 @@ private:
                 rewrite_->approximate("a Python number may be rounded to float32");
             return !with.on_host() || facts_->program().cpu_only();
         }
+        // A tensor of integers has no negative powers.
+        if (op == Op::Power && !other.is(Kind::Literal) && !other.value().is(Kind::Literal, Op::Float)) return false;
+        const bool may_be_narrow = facts::program_spells(*facts_, "half float16 uint8 int8 int16 byte short") ||
+                                   (may_use_autocast(*facts_) && !facts::program_spells(*facts_, "bfloat16"));
+        rewrite_->assume_unless(
+            !may_be_narrow || (ir::is_comparison(op) && with.is(ValueKind::Number) && other.integer() == 0),
+            "the numbers fit the dtype of the tensor");
         if (op == Op::Divide && operation.right() == value)
             drops_check(*rewrite_, operation, "a division by zero gives an infinity and no error");
         rewrite_->assume_unless(with.is(ValueKind::Number), fmt::format("`{}` is a number or a tensor", other.text()));

@@ -154,7 +154,10 @@ private:
         }
         rewrite_.refuse_if(!runs_untaken(rewrite_, inner.condition(), test_).empty());
         const Node old = rest ? Node() : old_value(first.target());
-        if (old) picks_one_of(rewrite_, first.value(), old);
+        if (old) {
+            picks_one_of(rewrite_, first.value(), old);
+            keeps_old_value(first.target(), old);
+        }
         const auto other = is_deeper ? chained(first, rest) : std::string(rest ? rest.value().text() : old.text());
         if (!other || other->empty()) return std::nullopt;
         return fmt::format("{}.where({}, {}, {})", torch_, test->text, own.value().text(), *other);
@@ -246,6 +249,19 @@ private:
         return old;
     }
 
+    /// A variable that an arm left alone now holds a copy, so a later write misses the tensor that it held.
+    void keeps_old_value(Node target, Node old) {
+        const auto is_written = [&](Node use) {
+            Node place = use;
+            while (place.parent().is(Kind::Index) && place.parent().object() == place) place = place.parent();
+            return flow::binder_of(place) || facts_->is(flow::consumer_of(place), facts::Tag::InPlace);
+        };
+        const Node made = facts_->resolve(old);
+        const bool is_fresh = made.is(Kind::Binary) || flow::gives_new_memory(*facts_, made);
+        rewrite_.assume_unless(is_fresh || is_number(old) || std::ranges::none_of(facts_->uses(target), is_written),
+                               "the result may be a copy");
+    }
+
     static Node value_of(Node assignment) { return assignment.op() == Op::None ? assignment.value() : assignment; }
 
     void store(Node assignment, const std::string& value, bool was_number) {
@@ -289,6 +305,7 @@ private:
         rewrite_.refuse_if(!old);
         if (assignment.op() == Op::None) {
             picks_one_of(rewrite_, value, old);
+            keeps_old_value(assignment.target(), old);
         } else {
             // `x += y` keeps the shape and the dtype of `x`.
             rewrite_.assume_unless(!may_differentiate(*facts_, assignment),

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "analyzer/facts/arguments.h"
+#include "analyzer/facts/control.h"
+#include "analyzer/flow/backward.h"
 #include "analyzer/flow/invariance.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/flow/variables.h"
@@ -74,6 +76,12 @@ std::optional<findings::Fix> use_top_k(const Facts& facts, const PartialSort& so
     rewrite.assume_unless(sort.is_same_axis, "the slice is along the axis that is sorted");
     rewrite.refuse_if(is_bound(sort.call, "min") || sort.count.is(Kind::Unary) ||
                       facts.value(sort.count).has(facts::Trait::Nullable) || facts.value(sort.operand).may_be_mask());
+    // A negative count may stand for "all", which a test then keeps from the sort.
+    const auto is_negative = [](const facts::Site& root) {
+        return root.node.is(Kind::Unary, Op::Negate) || root.facts->value(root.node).integer().value_or(0) < 0;
+    };
+    rewrite.refuse_if(!facts::is_optional(facts, sort.call) &&
+                      std::ranges::any_of(flow::origins_of(facts, sort.count, flow::Mode::May).roots, is_negative));
     if (facts.value(sort.count).integer(true).value_or(-1) < 0) rewrite.assume_or_raise("the count is not negative");
     is_evaluated_freely(rewrite, sort.count);
     is_evaluated_freely(rewrite, sort.operand);

@@ -79,7 +79,15 @@ OptionalFix freeze_weights(const Facts& facts, Node call, const models::Lineage&
                                       facts.sinks(node).has(facts::Sink::Differentiated);
         return is_other_network || (node != call && call.contains(node) && facts.value(node).has(facts::Trait::Grad));
     };
-    rewrite.assume_unless(std::ranges::any_of(call.function_or_root().subtree(), has_own_history),
+    const auto still_has_history = [&](const facts::Site& run) {
+        const auto needs_gradient = [&](Node node) {
+            return node != run.node && run.facts->value(node).has(facts::Trait::Grad);
+        };
+        return run.node == call || !run.facts->sinks(run.node).has(facts::Sink::Differentiated) ||
+               std::ranges::any_of(run.node.subtree(), needs_gradient);
+    };
+    rewrite.assume_unless(std::ranges::any_of(call.function_or_root().subtree(), has_own_history) &&
+                              std::ranges::all_of(uses.runs, still_has_history),
                           "the loss depends on something else that needs a gradient");
     rewrite.approximate("some layers take other kernels for frozen weights");
     return rewrite.edit(insert_after(statement, {fmt::format("{}.requires_grad_(False)", model.text())})).finish();

@@ -95,6 +95,7 @@ UNSAFE = {
     "    raise ValueError('bad')",
     "an assertion on a number": "assert labels.max().item() < 4, f'label {labels.max()}'",
     "a repair that warns": "if x.isnan().any():\n    log.warning('NaN')\n    x = torch.nan_to_num(x)",
+    "numbers from a narrow tensor": "small = labels.byte()\nx = x * (small.max().item() + 1)",
     "a first call": "if not self.best:\n    self.best.fill_(2.0)",
     "a stored time": "start = time.time()\nx = x * 2\nself.took = time.time() - start",
     "a skipped iteration": "total = 0.0\nfor i in range(4):\n    rows = (labels == i).float()\n"
@@ -253,6 +254,21 @@ def test_no_fix_where_it_would_be_wrong(name, stages):
     (original, _), _, (fixed, fires) = stages[name]
     assert fires
     assert fixed.split("class Net")[1] == original.split("class Net")[1]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if data.max() > 99:\n    data = data / 2\ndata.mul_(2)",
+        "count = labels.sum().item()\nx = x * count**-1",
+        "peak = x.max().item()\nx = x * (1 - (peak > 0))",
+        "x = x.double()\nx[x < 0] *= 1e-50",
+    ],
+)
+def test_no_safe_fix_where_a_new_tensor_would_act_differently(run, write, body):
+    path = write("job.py", PREAMBLE + STEP.format(body=indented(body, 2)))
+    assert "GPU701" in run("analyze", "--select=GPU701", "--fix", path).stdout
+    assert indented(body, 2) in path.read_text()
 
 
 @pytest.mark.parametrize("name", RECOMPILED)

@@ -333,6 +333,31 @@ result.append(prompt)
     assert all(weight.grad is None for weight in check("GPU407", body)["model"].parameters())
 
 
+def test_weights_stay_trainable_where_another_loss_depends_on_them_alone(refused):
+    body = """\
+model = LlamaForCausalLM(llama).to(device)
+prompt = torch.nn.Parameter(torch.randn(4, 6, 32, device=device))
+optimizer = torch.optim.SGD([prompt], lr=0.1)
+for labels in DataLoader(torch.randint(9, (8, 6)), 4):
+    model(inputs_embeds=prompt, labels=labels.to(device)).loss.backward()
+    optimizer.step()
+model(labels, labels=labels).loss.backward()
+"""
+    assert refused("GPU407", body)
+
+
+def test_a_sort_stays_where_the_count_may_be_negative(refused):
+    body = """\
+def best(scores, count):
+    return scores.argsort(descending=True)[:count]
+
+
+for step in range(100):
+    result.append(best(torch.randn(5000, device=device), 3 if step else -1))
+"""
+    assert refused("GPU109", body)
+
+
 def test_fused_paths_are_switched_on(check, saved):
     body = f"""\
 from peft import PeftModel
