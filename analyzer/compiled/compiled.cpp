@@ -64,9 +64,11 @@ std::optional<Trace> trace_of(const Facts& facts, Node node) {
     const Route* const route = model.route(facts.function(node));
     const std::optional<bool> reached = route != nullptr ? model.reaches(facts.function(node), node.header()) : false;
     if (route == nullptr || reached == false) return std::nullopt;
-    Trace trace{.is_whole = model.sites[route->site].is_whole,
+    const Site& site = model.sites[route->site];
+    const bool is_hook = site.form == Site::Form::Framework && !site.target;
+    Trace trace{.is_whole = site.is_whole,
                 .is_certain = route->is_certain && reached == true,
-                .is_root = !route->call,
+                .is_root = !route->call && !is_hook,
                 .switches = model.configuration(facts.function(node)).switches};
     for (Node part = node; part.parent() && !part.parent().is(Kind::Function); part = part.parent()) {
         const std::optional<bool> entered = enters(facts, part.parent(), part);

@@ -45,6 +45,7 @@ public:
                 read_decorators(linked_->index.unit(ref).ref(facts::FunctionId(term.detail)));
             if (term.kind == TermKind::Call || term.kind == TermKind::Method) read_framework(ref);
         });
+        for (const TermRef call : hooks_) read_hook(call);
         std::ranges::sort(model_->barriers);
     }
 
@@ -120,6 +121,8 @@ private:
                 compilers_.emplace(linked_->index.function_of(given), ref);
         } else if (called == "Module.compile") {
             add({Form::InPlace, ref, operand(ref, 0), roots_of(operand(ref, 0))}, ref);
+        } else if (term.name == "register_forward_hook" || term.name == "register_forward_pre_hook") {
+            hooks_.push_back(ref);
         } else if (called.starts_with("torch.") && library::lists(library::tracing_barriers, called)) {
             add_roots(value(sources_->operand(ref, 0)), model_->barriers);
         }
@@ -144,6 +147,30 @@ private:
             const TermRef given = operand(call, at);
             if (value(given).is(ValueKind::Module)) add({Form::Framework, asked->second, given, roots_of(given)}, {});
         }
+    }
+
+    /// A variable holds the same object after a method was called on it.
+    TermRef before_updates(TermRef term) const {
+        while (term && linked_->index[term].kind == TermKind::Update && operand(term, 0)) term = operand(term, 0);
+        return term;
+    }
+
+    /// A forward hook is traced with the module that is compiled, if that or a part of it has the hook by then. Its
+    /// site has no target, as the hook is not what was given to be compiled.
+    void read_hook(TermRef call) {
+        std::vector<TermRef> owners{before_updates(operand(call, 0))};
+        while (owners.back() && owners.size() < deepest) {
+            const TermKind kind = linked_->index[owners.back()].kind;
+            const bool is_part = kind == TermKind::Attribute || kind == TermKind::Index;
+            owners.push_back(before_updates(is_part ? operand(owners.back(), 0) : parent_of(owners.back())));
+        }
+        const auto site = std::ranges::find_if(model_->sites, [&](const Site& one) {
+            return one.target && call < one.term && std::ranges::count(owners, before_updates(one.target)) > 0;
+        });
+        if (site == model_->sites.end()) return;
+        Site hook{.form = Form::Framework, .term = site->term, .is_whole = site->is_whole};
+        add_roots(value(operand(call, 1)), hook.roots);
+        if (!hook.roots.empty()) model_->sites.push_back(std::move(hook));
     }
 
     void read_decorators(FunctionRef function) {
@@ -195,6 +222,7 @@ private:
     Model* model_;
     const Linked* linked_;
     const cost::Sources* sources_;
+    std::vector<TermRef> hooks_;                   ///< The calls that register a forward hook.
     std::map<FunctionRef, TermRef> compilers_;     ///< Functions that compile a parameter, and where.
     std::map<std::uint32_t, TermRef> frameworks_;  ///< By unit: the call that asks a framework to compile.
 };

@@ -62,7 +62,12 @@ private:
     bool is_in_constructor(TermRef term) const {
         return linked_->index[linked_->index.function_of(term)].name == "__init__";
     }
-    bool appends(TermRef update) const { return has_tag(operand(update, 1), {Tag::Append, Tag::Extend}); }
+    /// A set grows only by what is new to it, and that cannot be seen.
+    bool appends(TermRef update) const {
+        const TermRef call = operand(update, 1);
+        return has_tag(call, {Tag::Append, Tag::Extend}) &&
+               !library::lists("add update", linked_->index[call].name.str());
+    }
     /// A new value each time that a term runs.
     Variety fresh(TermRef term) const { return is_traced(term) ? Variety() : Variety{.values = model_->runs(term)}; }
 
@@ -328,6 +333,10 @@ private:
         if (row.tags.has(Tag::Join))
             return is(first, TermKind::Collection) && !row.tags.has(Tag::Stack) ? of_operands(first) : Variety();
         if (row.result == Result::Module) return of(operand(call, 1));
+        if (sources_->operation(call) == "interpolate") {
+            const TermRef size = sources_->keyword(call, "size");
+            return of(size ? size : sources_->operand(call, 1));
+        }
         if (!row.tags.has(Tag::Factory)) {
             const bool keeps_axes = row.tags.has(Tag::Elementwise) || row.result == Result::Moved;
             return keeps_axes && value(first).is_tensor() ? of(first) : Variety();

@@ -108,7 +108,10 @@ bool steers_python(const Facts& facts, Node value, int depth = 0) {
         if (user.condition() == at || user.iterable() == at || picks || user.is(Kind::Format)) return true;
         const bool is_host = user.is(Kind::Call) &&
                              (facts.value(user).is(facts::ValueKind::Array) || facts.does(user, Effect::HostOnly));
-        if (is_host) return true;
+        // A set hashes what it is given.
+        const bool hashes = facts.api_name(user) == "set" ||
+                            (flow::is_method(user, "add update") && facts.value(user.callee().object()).is_container());
+        if (is_host || hashes) return true;
     }
     if ((!statement.is(Kind::Assign) && !walks_list) || depth > deepest) return false;
     return std::ranges::any_of(statement.target().subtree(), [&](Node target) {

@@ -52,6 +52,17 @@ std::optional<TestCode> closeness(Node call) {
     return text ? std::optional(TestCode{*text + ".all()"}) : std::nullopt;
 }
 
+/// `torch.equal` compares shapes too, and `==` would broadcast them.
+std::optional<TestCode> equality(const Facts& facts, Node call) {
+    const Node first = facts.operand(call, 0);
+    const Node second = facts.operand(call, 1);
+    if (!compiled::is_plain_tensor(facts, first) || !compiled::is_plain_tensor(facts, second) ||
+        facts.value(first).rank != facts.value(second).rank || fit_of(facts, first, second) != Fit::Same)
+        return std::nullopt;
+    return TestCode{
+        fmt::format("({} == {}).all()", text_as(first, Precedence::BitOr), text_as(second, Precedence::BitOr))};
+}
+
 /// `random.random() < p`
 std::optional<TestCode> chance(const Facts& facts, Node test) {
     const std::optional<Spelling> torch = spell_module(test, "torch");
@@ -86,6 +97,8 @@ std::optional<TestCode> test_as_tensor(Rewrite& rewrite, Node test, bool negate)
         code = {fmt::format("{} {} {}", left->as(level), test.op() == Op::And ? '&' : '|', right->as(level)), level};
     } else if (rewrite.facts().api_name(test.left()).starts_with("random.")) {
         code = chance(rewrite.facts(), test);
+    } else if (rewrite.facts().api_name(test) == "torch.equal" || rewrite.facts().api_name(test) == "Tensor.equal") {
+        code = equality(rewrite.facts(), test);
     } else {
         code = rewrite.facts().api_name(test).ends_with(".allclose") ? closeness(test) : without_reads(rewrite, test);
     }

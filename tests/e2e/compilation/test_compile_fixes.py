@@ -82,6 +82,7 @@ SAFE = {
     "a masked store": "low = x < 0\nx[low] = x[low] * x[low]",
     "two scalars": "low, high = x.min().item(), x.max().item()\nx = x * (high - low)",
     "a test of chance": "if random.random() < 0.8:\n    x = x.flip(0)",
+    "a test of equality": "if torch.equal(x, torch.zeros_like(x)):\n    x = x + 1",
     "a copy": "x = x + copy.deepcopy(data)",
     "a draw": "x = x * random.random()",
 }
@@ -143,6 +144,8 @@ LEFT = {
     "a stop of a growing tensor": "for _ in range(3):\n    x = torch.cat([x, x])\n    if x.sum() > 1:\n        break",
     "a stop of a long loop": "for _ in range(1000):\n    x = x * 0.5\n    if x.max() < 0.1:\n        break",
     "listed counts of a loop": "for n in labels.tolist():\n    for _ in range(n):\n        x = x * 0.9",
+    "equality of two shapes": "if torch.equal(x, x[:1]):\n    x = x + 1",
+    "listed items of a set": "seen = set()\nseen.update(labels.tolist())\nx = x * len(seen)",
     "output that does work": "order = [1]\nprint(order.pop())\nx = x * len(order)",
 }
 
