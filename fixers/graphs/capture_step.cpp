@@ -149,6 +149,21 @@ std::optional<findings::Fix> capture(const Facts& facts, Node step, const std::v
     return rewrite.approximate("a graph keeps the memory of its step, and may draw other random numbers").finish();
 }
 
+/// Whether a call may look a step's variables up by name, and so miss those that move into a function.
+bool may_read_by_name(const Facts& facts, Node call, Node step, Node scope) {
+    const std::string_view name = call.callee().is(Kind::Name) ? call.callee().name().str() : "";
+    const bool sees_globals = library::lists("eval exec globals", name);
+    if (!sees_globals && !(library::lists("locals vars dir", name) && call.arguments().empty())) return false;
+    // `"name" in locals()` asks for one variable, while `"%(name)s" % locals()` reads any.
+    const Node asked = ir::is_arithmetic(call.parent().op()) ? Node() : call.parent().left();
+    const auto is_asked = [&](Node other) {
+        return other.is(Kind::Name) && step.contains(other) && graphs::is_written(other);
+    };
+    if (asked.is(Kind::Literal) && std::ranges::none_of(facts.named(asked.name()), is_asked)) return false;
+    if (call.function_or_root() != scope) return sees_globals && !scope.parent();
+    return step.contains(call) || step.precedes(call);
+}
+
 }  // namespace
 
 bool is_captured(const Facts& facts, Node step) {
@@ -168,17 +183,7 @@ bool is_captured(const Facts& facts, Node step) {
 
 std::optional<findings::Fix> capture_step(const Facts& facts, Node step) {
     const Node scope = step.is(Kind::Function) ? step : step.function_or_root();
-    const auto reflects = [&](Node node) {
-        // `"name" in locals()` asks for one variable.
-        const Node asked = node.parent().left();
-        const auto is_asked = [&](Node name) {
-            return name.is(Kind::Name) && step.contains(name) && graphs::is_written(name);
-        };
-        if (asked.is(Kind::Literal) && std::ranges::none_of(facts.named(asked.name()), is_asked)) return false;
-        return node.callee().is(Kind::Name) && node.arguments().empty() && node.function_or_root() == scope &&
-               library::lists("locals vars dir", node.callee().name().str()) &&
-               (step.contains(node) || step.precedes(node));
-    };
+    const auto reflects = [&](Node call) { return may_read_by_name(facts, call, step, scope); };
     const bool is_exported = !scope.parent() && !flow::is_script(facts);
     if (facts.settings().targets_before({2, 4}) || is_exported || (step.enclosing(Kind::Class) && !scope.parent()) ||
         std::ranges::any_of(facts.all(Kind::Call), reflects))

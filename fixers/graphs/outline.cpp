@@ -8,6 +8,7 @@
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/library/api.h"
 #include "analyzer/library/words.h"
 #include "fixers/edit/apply.h"
 #include "fixers/edit/layout.h"
@@ -145,14 +146,14 @@ private:
                std::ranges::any_of(callees_, [&](Node callee) { return callee.contains(node); });
     }
 
-    /// The reads of a variable by other functions, which see it as a global or through a closure.
+    /// The reads of a variable by other functions, which see it as a global, through a closure or in a default.
     std::vector<Node> outside_readers(Symbol name) const {
         std::vector<Node> found;
         for (const Node other : facts_.named(name)) {
             const Node function = other.function_or_root();
             const bool sees_it = scope_.contains(other) || is_declared_shared(name);
             if (is_variable(other) && function != scope_ && sees_it && !region_.contains(other) &&
-                (facts_.definitions(other).empty() || is_declared_shared(name)))
+                (facts_.definitions(other).empty() || is_declared_shared(name) || !function.body().contains(other)))
                 found.push_back(other);
         }
         return found;
@@ -214,6 +215,10 @@ private:
         if (is_assigned_before(name, first_, scope_) || (scope_.parent() && is_declared_shared(name))) return true;
         made_.unset.push_back(name);
         const auto may_hide_binding = [](Node other) { return other.parent().is(Kind::Delete); };
+        // `name = None` must not hide a built-in, or a variable of an outer scope.
+        const auto is_own = [&](Node other) { return is_written(other) && other.function_or_root() == scope_; };
+        if (std::ranges::none_of(facts_.named(name), is_own) || (!scope_.parent() && library::is_listed(name)))
+            return false;
         return std::ranges::none_of(facts_.named(name), may_hide_binding) && !is_declared_shared(name) &&
                !facts::program_spells(facts_, "NameError UnboundLocalError");
     }

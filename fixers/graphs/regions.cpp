@@ -125,7 +125,13 @@ private:
                 });
             });
         };
-        return !second.does(Effect::RunsModel) && !sets_for(first, second) && !sets_for(second, first);
+        // After `loss = part`, `loss += penalty` changes `part` too.
+        const auto changes_tensor = [](const Facts& home, Node node) {
+            const Node changed = changed_in_place(home, node);
+            return changed && (home.value(changed).is_tensor() || home.value(changed).is(ValueKind::Unknown));
+        };
+        return !second.does(Effect::RunsModel) && !second.any(changes_tensor) && !sets_for(first, second) &&
+               !sets_for(second, first);
     }
 
     Obstacle check(Region& region, Node node) {

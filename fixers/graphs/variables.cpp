@@ -54,7 +54,7 @@ bool is_variable(Node node) {
     if (!node.is(Kind::Name)) return false;
     for (Node outer = node.parent(); outer && (!outer.is(Kind::Function) || outer.has(ir::Flag::Lambda));
          outer = outer.parent()) {
-        if (outer.is(Kind::Function) && has_parameter(outer, node.name())) return false;
+        if (outer.is(Kind::Function) && outer.body().contains(node) && has_parameter(outer, node.name())) return false;
         if (outer.is(Kind::Loop) && outer.statement() != outer && !outer.iterable().contains(node) &&
             binds(outer.target(), node.name()))
             return false;

@@ -1,6 +1,7 @@
 #include "fixers/safety/training.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/backward.h"
@@ -87,6 +88,15 @@ void changes_layout(Rewrite& rewrite) {
     rewrite.refuse_if(
         program_spells(facts, "as_strided data_ptr parameters_to_vector LBFGS save_pretrained save_file save_model") ||
         flow::program_imports(facts, "safetensors"));
+    // `to` applies the layout to tensors with five axes too, and raises.
+    const auto keeps_five_axes = [](const Facts& home, Node node) {
+        const std::string_view name = node.callee().name().str();
+        const Node kept = name == "Parameter"         ? node.argument(0, "data")
+                          : name == "register_buffer" ? node.argument(1, "tensor")
+                                                      : Node();
+        return kept && home.value(kept).rank == 5;
+    };
+    rewrite.refuse_if(flow::Execution(facts, {facts.tree().root()}, flow::Mode::May).any(keeps_five_axes));
     // A container calls the modules in it, so each class that is made counts as a whole.
     const auto views = [](const Facts& home, Node node) {
         const Node type = node.parent().name() == "__init__" && node.parent().body() == node

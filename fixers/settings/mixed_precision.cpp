@@ -10,7 +10,6 @@
 #include "analyzer/flow/invariance.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
-#include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/switches.h"
 #include "analyzer/library/words.h"
@@ -38,6 +37,27 @@ bool takes_any_precision(Node use) {
     }
     return user.is(Kind::Format) || user.is(Kind::Delete) ||
            library::lists("backward item float argmax argmin size len isnan isfinite", user.callee().name().str());
+}
+
+/// Whether a variable is a tensor, and not the tuple or dict that a network may give.
+bool is_one_tensor(const Facts& facts, Node variable) {
+    const auto has_entries = [](Node use) { return flow::is_method(flow::consumer_of(use), "keys values items get"); };
+    const auto shows_tensor = [&](Node use) {
+        const Node user = flow::consumer_of(use);
+        if (user.is(Kind::Index)) return user.indices().size() > 1;
+        return (user.is(Kind::Binary) && ir::is_arithmetic(user.op())) || facts.does(user, Effect::Backward) ||
+               (facts.api(user) != nullptr && (facts.value(user).is_tensor() || use.parent().object() == use));
+    };
+    const auto is_taken_apart = [](Node use) {
+        const Node user = flow::consumer_of(use);
+        return user.is(Kind::Index) || user.is(Kind::Splat) || user.iterable() == use ||
+               user.target().is(Kind::Collection);
+    };
+    const facts::Value& value = facts.value(variable);
+    const std::vector<Node>& uses = facts.uses(variable);
+    return value.is_tensor() && std::ranges::none_of(uses, has_entries) &&
+           (std::ranges::any_of(uses, shows_tensor) ||
+            (!value.has(Trait::ModelOutput) && std::ranges::none_of(uses, is_taken_apart)));
 }
 
 /// Outside autocast, half precision raises in NumPy and in any float32 layer, so what the forward pass leaves behind
@@ -68,17 +88,8 @@ std::optional<Lines> restore_outputs(const Facts& facts, const Region& forward, 
         const auto has_field = [&](Node use) {
             return flow::consumer_of(use).is(Kind::Member) && facts.api(use.parent()) == nullptr;
         };
-        const facts::Value& value = facts.value(node);
-        const auto is_computed_with = [&](Node use) {
-            const Node user = flow::consumer_of(use);
-            return user.is(Kind::Binary) || (facts.api(user) != nullptr && facts.value(user).is_tensor()) ||
-                   facts.does(user, Effect::Backward);
-        };
-        // An unknown network may give a tuple.
-        const bool is_tensor = value.is_tensor() && (!value.has(Trait::ModelOutput) || flow::is_script(facts) ||
-                                                     std::ranges::any_of(facts.uses(node), is_computed_with));
-        if (!is_tensor || !value.has(Trait::Grad) || node.statement().parent() != forward.front().parent() ||
-            std::ranges::any_of(facts.uses(node), has_field))
+        if (!is_one_tensor(facts, node) || !facts.value(node).has(Trait::Grad) ||
+            node.statement().parent() != forward.front().parent() || std::ranges::any_of(facts.uses(node), has_field))
             return std::nullopt;
         const std::string line = fmt::format("{0} = {0}.float()", node.text());
         if (std::ranges::find(lines, line) == lines.end()) lines.push_back(line);

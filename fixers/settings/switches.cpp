@@ -100,6 +100,9 @@ std::optional<findings::Fix> reshape_instead(const Facts& facts, Node view) {
 std::optional<findings::Fix> use_fused_optimizer(const Facts& facts, Node optimizer) {
     Rewrite rewrite(facts, optimizer, "Use the fused optimizer");
     fuses_optimizer(rewrite);
+    // Fused SGD raises if only some parameters have momentum yet, as when a layer is unfrozen.
+    rewrite.assume_unless(facts.api_name(optimizer) != "torch.optim.SGD",
+                          "no parameter gets its first gradient after the first step");
     // `getattr(optim, args.name)` is Adam only by default.
     Node base = optimizer.callee();
     while (base.is(Kind::Member)) base = base.object();

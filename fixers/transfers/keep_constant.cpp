@@ -107,6 +107,11 @@ std::optional<findings::Fix> as_buffer(const Facts& facts, Node upload, Node mad
         !value || made.has(ir::Flag::Parenthesized) || (made != upload && upload.arguments().size() != 1) ||
         std::ranges::any_of((*constructor).subtree(), [](Node node) { return node.is(Kind::Jump); }))
         return std::nullopt;
+    // `.to(other)` takes the dtype of a tensor too.
+    const bool names_device = upload.keyword("device") || facts.value(device).is(facts::ValueKind::Device) ||
+                              facts.value(device).is(facts::ValueKind::String) || device.name() == "device";
+    if (!names_device || method.parameters()[0].name() != "self" || (*constructor).parameters()[0].name() != "self")
+        return std::nullopt;
     std::string name = stem_for(upload);
     if (is_attribute(facts, name)) name = unused_name(upload, name + "_buffer");
     while (is_attribute(facts, name)) name += "_";

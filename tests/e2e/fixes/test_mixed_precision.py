@@ -79,6 +79,26 @@ def test_it_is_unsafe(fixed):
     assert fixed(TRAINING) == TRAINING
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "gpu"),
+    [
+        ("criterion(out,", "criterion(out.masked_fill(x > 2, torch.finfo(x.dtype).min),", "A100"),
+        ("criterion(out,", "criterion(out.masked_fill(x > 2, -1e9),", "T4"),
+        ("criterion(out,", "criterion(torch.lerp(x, out, 0.5),", "A100"),
+        ("criterion(out,", "criterion(x.masked_scatter(x > 0, out),", "A100"),
+        ("ROWS = 32768", "ROWS = 32768\ntorch.set_default_dtype(torch.float64)", "A100"),
+    ],
+)
+def test_what_would_raise_in_half_precision_is_left(fixed, old, new, gpu):
+    source = TRAINING.replace(old, new)
+    assert fixed(source, "--unsafe-fixes", "--target-gpu", gpu) == source
+
+
+def test_an_output_that_may_be_a_dict_is_not_cast(fixed):
+    source = TRAINING.replace("criterion(out,", 'criterion(out["out"],').replace("out.detach", 'out["out"].detach')
+    assert fixed(source, "--unsafe-fixes") == source
+
+
 def test_what_a_later_network_reads_goes_back_to_float32(fixed):
     source = TRAINING.replace("out.detach().cpu().numpy()", "model[1](out.detach().expand(-1, -1, 1024))")
     assert "    out = out.float()\n" in fixed(source, "--unsafe-fixes")

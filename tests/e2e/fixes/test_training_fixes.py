@@ -350,6 +350,51 @@ def test_an_optimizer_that_a_user_chooses_is_not_fused(optimized, maker, is_fuse
     assert ("fused=True" in optimized("GPU511", heads(setup=textwrap.dedent(setup)))[1]) == is_fused
 
 
+def test_sgd_is_not_fused_unverified(optimized):
+    setup = "optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)"
+    assert "fused" not in optimized("GPU511", heads(setup=setup))[1]
+
+
+@pytest.mark.parametrize(("shape", "is_fixed"), [("1, 8, 1, 1", True), ("1, 8, 1, 1, 2", False)])
+def test_a_parameter_with_five_axes_keeps_the_layout(optimized, shape, is_fixed):
+    source = f"""
+        import torch, torchvision
+
+        model = torchvision.models.resnet50()
+        model.scale = torch.nn.Parameter(torch.ones({shape}))
+        model = model.to("cuda")
+        for _ in range(3000):
+            with torch.autocast("cuda"):
+                loss = model(torch.randn(256, 3, 224, 224, device="cuda")).mean()
+            loss.backward()
+    """
+    assert ("channels_last" in optimized("GPU511", textwrap.dedent(source))[1]) == is_fixed
+
+
+@pytest.mark.parametrize(
+    ("receiver", "target", "is_kept"), [("self", "x.device", True), ("self", "x", False), ("this", "x.device", False)]
+)
+def test_a_constant_becomes_a_buffer_only_if_it_keeps_its_dtype(run, write, receiver, target, is_kept):
+    source = f"""
+        import torch
+
+        class Net(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layer = torch.nn.Linear(3, 3)
+
+            def forward({receiver}, x):
+                return {receiver}.layer(x) @ torch.tensor([1, 2, 3]).to({target})
+
+        model = Net().cuda()
+        for _ in range(3000):
+            model(torch.ones(2, 3, device="cuda"))
+    """
+    path = write("main.py", source)
+    run("analyze", "--fix", "--unsafe-fixes", "--select", "GPU2", "--min-level", "note")
+    assert ("register_buffer" in path.read_text()) == is_kept
+
+
 def test_joined_heads_can_be_replayed(optimized):
     step = "optimizer = torch.optim.SGD(model.parameters())"
     source = heads(setup=step).replace("9, 5", "9000, 5").replace("backward()", "backward()\n    optimizer.step()")

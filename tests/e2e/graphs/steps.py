@@ -79,6 +79,19 @@ CASES = {
     ),
     "reads_before_backward": Case(WHOLE, step=FORWARD + "# Keep count.\ntotal += loss.item()\n" + UPDATE),
     "read_of_what_changes_later": Case(NETWORK, step=FORWARD + "total += loss.item()\nloss = loss * 2\n" + UPDATE),
+    "read_of_what_an_alias_changes": Case(
+        NETWORK, step=FORWARD + "part = loss\ntotal += part.item()\nloss /= 4\n" + UPDATE
+    ),
+    "read_by_a_default": Case(
+        WHOLE, step="out = model(x)\nloss = out.mean()\n" + UPDATE + "history.append((lambda out=out: out.sum())())"
+    ),
+    "read_by_name": Case(None, step=FORWARD + UPDATE + "history.append(globals()['loss'])"),
+    "read_by_a_format": Case(None, step=FORWARD + UPDATE + "print('%(loss).3f' % locals())"),
+    "named_like_a_built_in": Case(
+        None,
+        step=FORWARD + "if SETTINGS:\n    max = loss * 2\n" + UPDATE + "total += max(1, 2)",
+        setup="SETTINGS = ()",
+    ),
     "read_that_feeds_the_loss": Case(NETWORK, step=FORWARD + "size = loss.item()\nloss = loss / size\n" + UPDATE),
     "accumulation": Case(
         WHOLE, step=FORWARD + "loss.backward()\nif step % 3 == 2:\n    optimizer.step()\n    optimizer.zero_grad()"
