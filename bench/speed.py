@@ -71,7 +71,7 @@ def least(rounds: list[list[Cost]]) -> list[Cost]:
 
 
 def peer(folder: Path) -> Work:
-    return lambda: measure([ruff.find_ruff_bin(), "check", "--no-cache", "--isolated"], folder)
+    return lambda: measure([ruff.find_ruff_bin(), "check", "--no-cache", "--isolated", "--silent"], folder)
 
 
 def download(name: str, into: Path) -> Path:

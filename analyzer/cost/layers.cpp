@@ -29,7 +29,7 @@ Layers dense(double inputs, double outputs, double launches) {
 Layers parameter(const Sources& sources, TermRef data) {
     // Sizes are the largest that any caller gives, and one class mostly makes layers of every shape.
     constexpr double widest = 1024;
-    const int rank = sources.linked().value(data).rank;
+    const auto rank = sources.linked().value(data).rank;
     if (rank >= 0 && rank != 2) return {.launches = 2};
     const auto side = [&](int axis) {
         return std::min(Sizes(sources).extent(data, axis).value_or(Count{typical_width}).value, widest);

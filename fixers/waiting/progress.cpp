@@ -63,7 +63,7 @@ Node counter_of(const Facts& facts, Node loop) {
 }  // namespace
 
 Progress::Progress(const Facts& facts, Node loop) : loop_(loop) {
-    if (!facts.is_python() || !flow::program_imports(facts, "tqdm")) return;
+    if (!facts.is_python()) return;
     for (const Node block : loop.subtree()) {
         if (!block.is(Kind::Block) || facts::repeating_loop(block.child(0)) != loop) continue;
         const ir::Nodes statements = block.children();
@@ -77,6 +77,7 @@ Progress::Progress(const Facts& facts, Node loop) : loop_(loop) {
         }
         if (!run.empty()) runs_.push_back(run);
     }
+    if (!runs_.empty() && !flow::program_imports(facts, "tqdm")) runs_.clear();
 }
 
 bool Progress::holds(Node node) const {

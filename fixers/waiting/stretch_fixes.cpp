@@ -22,6 +22,8 @@ using ir::Node;
 
 /// Each finding carries the whole fix.
 constexpr std::size_t most_joined = 16;
+/// In nodes. A longer loop seldom has a rewrite that is easy to read, and the search for one is slow.
+constexpr std::size_t longest_loop = 240;
 
 /// A comment on a read's line, or just above it, may silence its finding.
 bool may_be_silenced(Node read) {
@@ -67,7 +69,7 @@ std::optional<Fix> StretchFixes::with_other_deferrals(Rewrite own) {
 /// The vectorizer's fix, for a loop over items that reads something of each.
 std::optional<Fix> StretchFixes::for_all_items(Node read) {
     const Node loop = facts::repeating_loop(read);
-    if (!loop || facts_->loop_kind(loop) == facts::LoopKind::Batches ||
+    if (!loop || loop.subtree().size() > longest_loop || facts_->loop_kind(loop) == facts::LoopKind::Batches ||
         facts_->effects(loop).has({Effect::RunsModel, Effect::Backward, Effect::Step, Effect::Generate}))
         return std::nullopt;
     const auto [known, is_new] = loops_.try_emplace(loop.id());
