@@ -196,7 +196,7 @@ std::string pack(const auto&... values) {
 }
 
 /// Whether the bytes were just those of such values.
-bool unpack(ArchiveReader reader, auto&... values) {
+bool unpack(ArchiveReader&& reader, auto&... values) {
     try {
         reader(values...);
         return reader.at_end();

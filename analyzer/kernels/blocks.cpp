@@ -170,7 +170,7 @@ void Interpreter::note_fill(const Symbolic& value, Node reduction, TritonOp op) 
 }
 
 Interpreter::Symbolic Interpreter::reduce(Node node, TritonOp op, const Operands& operands) {
-    const Symbolic input = operands.get(0, "input");
+    Symbolic input = operands.get(0, "input");
     const std::uint8_t lanes = indices_.lanes(input.number);
     const int rank = static_cast<int>(std::bit_width(lanes));
     const std::optional<std::int64_t> axis = operands.node(1, "axis").integer();

@@ -74,7 +74,7 @@ Polynomial Launched::given_atom(Polynomial::Atom atom) {
 }
 
 Polynomial Launched::parameter_value(Node parameter) {
-    const Polynomial own = kernel_.number_at(parameter).value_or(0);
+    Polynomial own = kernel_.number_at(parameter).value_or(0);
     if (kernel_.is_triton) {
         if (const Node computed = heuristic_for(*kernel_.facts, parameter)) return number({kernel_.facts, computed});
         if (!tuned_values(*kernel_.facts, parameter).empty()) return own;
@@ -243,8 +243,8 @@ bool Launched::tests_remainder_of(const Polynomial& size) {
             if (operand) tested.push_back(value ? given(*value) : number({kernel_.facts, operand}));
         }
         // Following a number may add a function.
-        for (std::size_t at = 0; at < hosts_.size(); ++at) {
-            const Site host = hosts_[at];
+        for (std::size_t at = 0; at < hosts_.size();) {
+            const Site host = hosts_[at++];
             for (const Node node : host.node.subtree()) {
                 if (const Node operand = tested_size(node)) tested.push_back(number({host.facts, operand}));
             }
