@@ -85,7 +85,7 @@ std::string_view reason_of_call(const Facts& facts, Node call) {
     // `next(self.parameters())` is the usual way to find a module's device.
     if (facts.api_name(call) == "next" && !call.positional(0).is(Kind::Call)) return changes_state;
     const std::string outside = outside_name(facts, call);
-    if (facts.value(callee).has(Trait::Transformer) || (!outside.empty() && !only_computes(outside))) return is_unseen;
+    if (!outside.empty() && !only_computes(outside)) return is_unseen;
     // A call whose result is dropped is there for what it changes.
     const bool is_unknown = facts.api(call) == nullptr && outside.empty() && !name.ends_with('_') &&
                             name != "flatten_parameters" && name != "save_for_backward";

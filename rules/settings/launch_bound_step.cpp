@@ -5,7 +5,9 @@
 
 #include "analyzer/compiled/compiled.h"
 #include "analyzer/compiled/unfollowed.h"
+#include "analyzer/data/datasets.h"
 #include "analyzer/facts/control.h"
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/execution.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/passes.h"
@@ -14,6 +16,7 @@
 #include "fixers/graphs/capture_step.h"
 #include "fixers/graphs/regions.h"
 #include "rules/check.h"
+#include "rules/settings/loaders.h"
 
 namespace gpucheck::rules {
 namespace {
@@ -68,6 +71,42 @@ std::vector<Node> steps_of(const Facts& facts) {
     return steps;
 }
 
+bool runs_language_model(const Facts& facts, Node step) {
+    return flow::Execution(facts, {step.body()}, flow::Mode::May).any([](const Facts& home, Node node) {
+        const bool may_be_one = home.program().tags.has(Tag::Transformer) && home.does(node, Effect::RunsModel) &&
+                                home.targets(node).empty() && (node.has_splat() || node.keyword("input_ids"));
+        return node.is(Kind::Call) && (may_be_one || home.value(node.callee()).has(Trait::Transformer));
+    });
+}
+
+/// Whether a file pads all text to one length, or has only loaders that stack samples of one shape.
+bool has_fixed_lengths(const Facts& facts) {
+    std::vector<Node> paddings;
+    std::vector<Node> loaders;
+    for (const Node call : facts.all(Kind::Call)) {
+        if (call.keyword("padding") && !facts.api_name(call).starts_with("torch."))
+            paddings.push_back(call.keyword("padding"));
+        if (facts.api(call) != nullptr && facts.api(call)->result == library::Result::Loader) loaders.push_back(call);
+    }
+    const auto is_fixed = [](Node padding) { return padding.is(Kind::Literal) && padding.name() == "max_length"; };
+    const auto stacks = [&](Node loader) {
+        return !loader.has_splat() && data::setting_of(facts, loader, "collate_fn") == nullptr &&
+               !loader.keyword("batch_sampler") && batch_size_of(facts, loader) > 1;
+    };
+    return (!paddings.empty() && std::ranges::all_of(paddings, is_fixed)) ||
+           (!loaders.empty() && std::ranges::all_of(loaders, stacks));
+}
+
+/// Why a graph does not suit a step of a transformers model, if it does not.
+std::string_view why_language_model_is_left(const Facts& facts, bool trains) {
+    if (!trains || !has_fixed_lengths(facts)) return "the shapes of its batches may vary";
+    const bool saves_memory =
+        facts::program_spells(facts,
+                              "gradient_checkpointing gradient_checkpointing_enable prepare_model_for_kbit_training "
+                              "quantization_config load_in_4bit load_in_8bit");
+    return saves_memory ? "its model is short of memory, and a graph needs more" : "";
+}
+
 /// Why a step's launches are not the user's to save, if they are not.
 std::string_view why_left_alone(const Facts& facts, Node step) {
     // A library's module that another file compiles has no code to trace.
@@ -75,16 +114,10 @@ std::string_view why_left_alone(const Facts& facts, Node step) {
         return compiled::trace_of(home, node) ||
                (home.does(node, Effect::RunsModel) && home.derives_from(node.callee(), "torch.compile"));
     };
-    const auto runs_language_model = [](const Facts& home, Node node) {
-        const bool may_be_one = home.program().tags.has(Tag::Transformer) && home.does(node, Effect::RunsModel) &&
-                                home.targets(node).empty() && (node.has_splat() || node.keyword("input_ids"));
-        return node.is(Kind::Call) && (may_be_one || home.value(node.callee()).has(Trait::Transformer));
-    };
     if (flow::uses_cuda_graphs(facts) || fixers::is_captured(facts, step)) return "it is captured already";
     if (fixers::is_run_by_batched(facts, step)) return "its calls of the model are batched with those of other items";
     const flow::Execution run(facts, {step.body()}, flow::Mode::May);
-    if (compiled::compiles_unfollowed_code(facts) || run.any(runs_compiled)) return "it is compiled already";
-    return run.any(runs_language_model) ? "its model is large, and the shapes of its batches vary" : "";
+    return compiled::compiles_unfollowed_code(facts) || run.any(runs_compiled) ? "it is compiled already" : "";
 }
 
 /// The loop that calls a step's function, if that is in the same file.
@@ -116,6 +149,10 @@ void check_step(const Facts& facts, Node step, Report& report) {
     if (device > 6 * launching) return report.skip(place, "the GPU's own work takes longer than the launches");
     if (const std::string_view reason = why_left_alone(facts, step); !reason.empty())
         return report.skip(place, std::string(reason));
+    const bool is_language_model = runs_language_model(facts, step);
+    if (const std::string_view reason = is_language_model ? why_language_model_is_left(facts, trains) : "";
+        !reason.empty())
+        return report.skip(place, std::string(reason));
 
     const bool leaves_graphs = is_distributed(facts);
     Draft& draft = report.add(place, "This step launches many small kernels, one at a time",
@@ -129,7 +166,8 @@ void check_step(const Facts& facts, Node step, Report& report) {
     const double saved = launching - std::max(work.device, replayed_share * launching);
     const bool is_worth_it = runs.is_known() && saved * runs.value >= long_seconds && 4 * work.device <= launching &&
                              work.seconds() <= std::max(2 * saved, shortest_step) && draft.finding.fix;
-    if (is_worth_it) draft.saves({.launches = work.launches * saved / launching}, first);
+    // The size of a pretrained model is mostly a guess.
+    if (is_worth_it && !is_language_model) draft.saves({.launches = work.launches * saved / launching}, first);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
-from .values import _PLAIN, _clone, _form, _is_copied, _leaves, _on_gpu, _require
+from .values import _clone, _form, _is_copied, _leaves, _on_gpu, _put_together, _require, _take_apart
 from .watching import _running
 
 
@@ -18,12 +19,15 @@ class _Graph:
 
     def __init__(self, step: Any, function: Callable, args: tuple, fetched: list, entry: Any) -> None:
         self.step, self.weights = step, entry.state.weights
+        self.only_adds = not entry.state.uses_gradients  # Then one graph serves, whether or not there are gradients.
+        # In a graph, transformers always makes a mask, which may slow attention down. So the first replay is timed.
+        self.is_on_trial, self.gains = entry.state.runs_transformers, True
         self.outputs: list = []
         self.backwards: dict = {}  # By the position of a result.
-        given, layout = tree_flatten(args)
+        given, layout = _take_apart(args)
         own = [_clone(value) if _is_copied(value) else value for value in given]
         copies = [copy for copy, value in zip(own, given) if copy is not value]
-        args, fetched = tree_unflatten(own, layout), tree_map_only(torch.Tensor, _clone, fetched)
+        args, fetched = _put_together(own, layout), tree_map_only(torch.Tensor, _clone, fetched)
         inputs, constants = copies + _leaves(fetched), list(entry.trace.constants)
         self.inputs = [value.detach() for value in inputs]
 
@@ -41,7 +45,6 @@ class _Graph:
             self.forget_streams()
             for weight, grad in zip(self.weights, grads):
                 weight.grad = grad
-        _require(all(_on_gpu(v) or isinstance(v, _PLAIN) for v in self.outputs), "it returns more than tensors")
         self.outputs = [value.detach() if _on_gpu(value) else value for value in self.outputs]
 
     def forget_streams(self) -> None:
@@ -51,25 +54,30 @@ class _Graph:
             weight.data = data.new_empty(0, dtype=torch.half if data.dtype != torch.half else torch.float)
             weight.data = data
 
+    def record(self, function: Callable, args: tuple) -> None:
+        start = time.perf_counter() if self.is_on_trial else 0
+        self.outputs, self.layout = tree_flatten(function(*args))
+        self.seconds_to_launch = time.perf_counter() - start if self.is_on_trial else 0
+
     def capture_whole(self, function: Callable, args: tuple) -> None:
         """All graphs of a step leave the gradients in the same buffers, so that they can add to each other's."""
         buffers = self.step.buffers
         self.buffers = [buffers.setdefault((id(w), _form(w)), torch.empty_like(w)) for w in self.weights]
         pairs = [*zip(self.weights, self.buffers)]
         for weight, buffer in pairs:
-            weight.grad = None if weight.grad is None else buffer
+            weight.grad = None if self.only_adds or weight.grad is None else buffer
         with self.step.capture() as self.graph:
-            self.outputs, self.layout = tree_flatten(function(*args))
+            self.record(function, args)
             new = [(buffer, w.grad) for w, buffer in pairs if w.grad is not None and w.grad is not buffer]
             _require(all(_on_gpu(grad) for _, grad in new), "it has sparse gradients")
             if new:
-                torch._foreach_copy_(*zip(*new))
+                (torch._foreach_add_ if self.only_adds else torch._foreach_copy_)(*zip(*new))
         self.grads = [None if weight.grad is None else buffer for weight, buffer in pairs]
 
     def capture_halves(self, function: Callable, args: tuple, inputs: list) -> None:
         """Each result gets its own backward graph, since the caller may differentiate any of them."""
         with self.step.capture() as self.graph:
-            self.outputs, self.layout = tree_flatten(function(*args))
+            self.record(function, args)
         sources = {at: source for at, source in enumerate(inputs + self.weights) if source.requires_grad}
         for position, output in enumerate(self.outputs):
             if _on_gpu(output) and output.requires_grad:
@@ -86,7 +94,13 @@ class _Graph:
         self.sources = sorted({at for _, _, grads in self.backwards.values() for at in grads})
 
     def results(self) -> list:
-        self.graph.replay()
+        if self.is_on_trial:
+            start = time.perf_counter()
+            self.graph.replay()
+            torch.cuda.synchronize()
+            self.is_on_trial, self.gains = False, time.perf_counter() - start < self.seconds_to_launch
+        else:
+            self.graph.replay()
         return [value.clone() if _on_gpu(value) else value for value in self.outputs]
 
     def replay(self, inputs: list) -> Any:
@@ -97,9 +111,13 @@ class _Graph:
             for grad, buffer in zip(grads, self.buffers):
                 if grad is not None and grad is not buffer:
                     buffer.copy_(grad)
+            if self.only_adds:
+                fresh = [after for before, after in zip(grads, self.grads) if before is None and after is not None]
+                if fresh:
+                    torch._foreach_zero_(fresh)
             outputs = self.results()
             for weight, before, after in zip(self.weights, grads, self.grads):
-                if before is not after:
+                if before is not after and not (self.only_adds and after is None):
                     weight.grad = after
         elif self.backwards:
             outputs = list(_Halves.apply(self, *map((inputs + self.weights).__getitem__, self.sources)))

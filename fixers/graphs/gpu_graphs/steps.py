@@ -12,10 +12,21 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_flatten
 
 from .graphs import _Graph
-from .values import _clone, _form, _identity, _is_copied, _leaves, _now, _on_gpu, _replaced, _require
+from .values import (
+    _PLAIN,
+    _clone,
+    _form,
+    _identity,
+    _is_copied,
+    _leaves,
+    _now,
+    _on_gpu,
+    _replaced,
+    _require,
+    _take_apart,
+)
 from .watching import _State, _Trace
 
 
@@ -35,15 +46,20 @@ class _Step:
     def call(self, function: Callable, *args: Any) -> Any:
         if self.is_off or not self.may_replay():
             return function(*args)
-        inputs, layout = tree_flatten(args)
+        inputs, layout = _take_apart(args)
         closure = gc.get_referents(*function.__closure__ or ())
         owners = [id(value) for value in closure if isinstance(value, torch.nn.Module)]
         if owners != self.owners:  # Lets go of an earlier model.
             self.owners, self.entries = owners, {}
         autocast = torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda")
         modes = torch.is_grad_enabled(), torch.is_inference_mode_enabled(), autocast
-        key = (*[_form(v) if _is_copied(v) else _identity(v) for v in inputs], *map(_identity, closure), modes)
+        roots = (*[None if _is_copied(v) else _identity(v) for v in inputs], *map(_identity, closure), modes)
+        key = roots, *map(_form, filter(_is_copied, inputs))
         entry = self.entries.pop(key, None)
+        if entry and not entry.state:  # Arguments of another shape lead to the same Python values.
+            for (other_roots, *_), other in self.entries.items():
+                if other_roots == roots and other.trace:
+                    entry.state, entry.layout = other.state, other.layout
         self.entries[key] = entry or types.SimpleNamespace(state=None, trace=None)
         if len(self.entries) > 16:
             del self.entries[next(iter(self.entries))]
@@ -78,9 +94,9 @@ class _Step:
         """A step can be captured once it has run from a known state, and has left that as it was."""
 
         def versions() -> list:
-            return [(id(v), _on_gpu(v) and not v.is_inference() and v._version) for v in _leaves(args)]
+            return [(id(v), _on_gpu(v) and not v.is_inference() and v._version) for v in _take_apart(args)[0]]
 
-        before, (inputs, entry.layout) = versions(), tree_flatten(args)
+        before, (inputs, entry.layout) = versions(), _take_apart(args)
         originals = [(value, _clone(value)) for value in inputs if _is_copied(value)]
         trace = _Trace(self, function, args)
         result = vars(trace).pop("result")
@@ -91,6 +107,7 @@ class _Step:
             _require(not trace.faults, ", and ".join(trace.faults[:1]))
             is_same = all(torch.allclose(*pair, rtol=0, atol=0, equal_nan=True) for pair in originals)
             _require(is_same and versions() == before, "it changes its arguments")
+            _require(all(_on_gpu(v) or isinstance(v, _PLAIN) for v in _leaves(result)), "it returns more than tensors")
             _require(not entry.state.shares_with(result), "a result is a part of what it reads")
             devices = {tensor.device.index for tensor in [*filter(_on_gpu, inputs), *entry.state.tensors]}
             # A graph keeps its memory, beside what evaluation and steps of other shapes need.
@@ -103,7 +120,8 @@ class _Step:
     def replay(self, entry: Any, function: Callable, args: tuple, inputs: list) -> Any:
         fetched = [fetch() for fetch in entry.trace.fetches]
         more = _leaves(fetched) if fetched else []
-        key = (*map(_form, more), *[weight.grad is None for weight in entry.state.weights if self.whole])
+        weights = entry.state.weights if self.whole and entry.state.uses_gradients else ()
+        key = (*map(_form, more), *[weight.grad is None for weight in weights])
         if key not in entry.graphs and len(entry.graphs) < 4 and self.credit >= 0:
             self.credit -= 2
             with self.or_give_up():
@@ -112,7 +130,10 @@ class _Step:
                 entry.graphs[key] = _Graph(self, function, args, fetched, entry)
         if key in entry.graphs:
             self.credit += 0.25
-            return entry.graphs[key].replay([*filter(_is_copied, inputs), *more])
+            result = entry.graphs[key].replay([*filter(_is_copied, inputs), *more])
+            if not entry.graphs[key].gains:
+                self.is_off, self.entries = True, {}
+            return result
         with _replaced(_now, "fetch", lambda fetch: fetched.pop(0) if fetched else fetch()):
             return self.finish(function(*args))
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_flatten
+from torch.utils._pytree import tree_flatten, tree_unflatten
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, type(...), torch.dtype, torch.device)
 _now = threading.local()  # What the step that is being watched or captured calls for its inputs.
@@ -30,6 +30,17 @@ def _is_copied(value: Any) -> bool:
 
 def _leaves(value: Any) -> list:
     return tree_flatten(value)[0]
+
+
+def _take_apart(args: tuple) -> tuple[list, Any]:
+    """Like `tree_flatten`, but it also opens a tokenizer's batch."""
+    kinds = [type(v) if type(v).__name__ == "BatchEncoding" and _package(v) == "transformers" else None for v in args]
+    leaves, layout = tree_flatten([value.data if kind else value for value, kind in zip(args, kinds)])
+    return leaves, (layout, kinds)
+
+
+def _put_together(leaves: list, layout: Any) -> tuple:
+    return tuple(kind(value) if kind else value for value, kind in zip(tree_unflatten(leaves, layout[0]), layout[1]))
 
 
 def _identity(value: Any) -> Any:

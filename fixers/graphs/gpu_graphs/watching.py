@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
+import dis
 import functools
 import gc
+import logging
 import operator
 import os
 import random
@@ -51,6 +54,9 @@ def _running(step: Any, fetch: Callable, upload: Callable) -> Iterator:
     # `nn.Transformer` would ask the GPU whether its mask is causal. Using the mask as it is gives the same result.
     mask_test = torch.nn.modules.transformer, "_detect_is_causal_mask", lambda _, hint=None, size=0: bool(hint)
     changes: list = [mask_test, (_now, "fetch", fetch), (_now, "upload", upload)]
+    # transformers asks the GPU whether a mask can be left out, except in a capture. A watched step takes the same path.
+    if switches := sys.modules.get("transformers.utils.import_utils"):
+        changes.append((switches, "is_cuda_stream_capturing", lambda: True))
     changes += [(torch, name, functools.partial(_uploading, getattr(torch, name))) for name in ("tensor", "as_tensor")]
     for name in ("to", "cuda"):
         method = functools.partial(_uploading, getattr(torch.Tensor, name))
@@ -68,12 +74,13 @@ class _Trace:
 
     def __init__(self, step: Any, function: Callable, args: tuple) -> None:
         self.scopes: dict = {}  # The globals of each piece of code.
-        self.own: set = set()
+        self.is_own: dict = {}  # By the identity of each piece, which is far quicker to hash.
+        self.codes: list = []  # Keeps those identities from being used again.
         self.faults: list[str] = []
         self.fetches: list = []  # The calls of host inputs,
         self.forms: list = []  # and what they gave.
         self.constants: list = []
-        self.is_muted = False
+        self.is_muted, self.backward = False, torch.Tensor.backward.__code__
         with warnings.catch_warnings(record=True) as caught, _running(step, self.fetch, self.upload):
             warnings.simplefilter("always")
             self.start()
@@ -97,21 +104,24 @@ class _Trace:
 
     def see(self, frame: types.FrameType, event: str, callee: Any) -> None:
         # What a timer has put around `backward` is no part of the step. What autograd then calls is.
-        if event in ("call", "return") and frame.f_code is torch.Tensor.backward.__code__:
-            self.is_muted = event == "call"
-        elif event.startswith("c_") and getattr(callee, "__name__", "") == "run_backward":
+        code = frame.f_code
+        if event in ("call", "return"):
+            if code is self.backward:
+                self.is_muted = event == "call"
+        elif getattr(callee, "__name__", "") == "run_backward":
             self.is_muted = event != "c_call"
         if self.is_muted:
             return
-        if event == "call":
+        if event == "call" and id(code) not in self.is_own:
             # What PyTorch calls in the standard library keeps no state that matters.
-            is_standard = frame.f_code.co_filename.startswith(_STANDARD) and "-packages" not in frame.f_code.co_filename
-            if not is_standard or (frame.f_back and frame.f_back.f_code in self.own):
-                self.scopes[frame.f_code] = frame.f_globals
-                if _is_own(frame.f_globals):
-                    self.own.add(frame.f_code)
-        elif event == "c_call" and frame.f_code in self.own and (_package(callee) not in _PURE or callee is print):
-            self.faults.append(f"it calls {callee.__name__} at {frame.f_code.co_filename}:{frame.f_lineno}")
+            is_standard = code.co_filename.startswith(_STANDARD) and "-packages" not in code.co_filename
+            if not is_standard or (frame.f_back and self.is_own.get(id(frame.f_back.f_code))):
+                self.scopes[code], self.is_own[id(code)] = frame.f_globals, _is_own(frame.f_globals)
+                self.codes.append(code)
+                if frame.f_globals is vars(logging):
+                    self.faults.append("it logs")
+        elif event == "c_call" and self.is_own.get(id(code)) and not _is_pure(callee):
+            self.faults.append(f"it calls {callee.__name__} at {code.co_filename}:{frame.f_lineno}")
 
     def fetch(self, call: Any) -> Any:
         self.stop()
@@ -144,10 +154,14 @@ class _State:
         self.holders: list = []  # and of these, all that they hold.
         self.tensors: list = []
         self.host_data: list = []
+        self.variables: list = []  # Those of `contextvars`.
         self.names = {name for code in scopes for name in _names_in(code)}
         own = {code: scope for code, scope in scopes.items() if _is_own(scope)}
         self.own_names = {name for code in own for name in _names_in(code)}
-        todo = roots + [value for code, scope in own.items() for value in self.watch(scope, code.co_names)]
+        todo, home = list(roots), next(iter(own.values()))
+        for code, scope in own.items():
+            # Beside the step, `outputs.loss` must not count as the script's variable `loss`, which keeps changing.
+            todo += self.watch(scope, _globals_in(code) if scope is home else code.co_names)
         seen = {}
         while todo:
             value = todo.pop()
@@ -160,8 +174,12 @@ class _State:
         met.add(id(next(iter(own))))  # The step's own closure is among the roots.
         for code in own:
             _require(id(code) in met or set(code.co_freevars) <= {"__class__"}, f"{code.co_name} has unseen variables")
-        _require(not self.own_names & {"manual_seed", "set_rng_state", "fork_rng"}, "it may reset a random stream")
+        modules = {scope.get("__name__", "") for scope in scopes.values()}
+        resets = self.own_names & {"manual_seed", "set_rng_state", "fork_rng"} or "torch.utils.checkpoint" in modules
+        _require(not resets, "it may reset a random stream")
+        self.runs_transformers = any(name.startswith("transformers.") for name in modules)
         self.weights = [tensor for tensor in self.tensors if tensor.requires_grad]
+        self.uses_gradients = not self.names.isdisjoint(("grad", "_grad"))
         self.values, self.marks = self.read()
 
     def watch(self, space: Any, names: Any) -> list:
@@ -190,6 +208,11 @@ class _State:
             return [] if _package(value) in _PURE else [*value.__bases__, *self.watch(vars(value), self.names)]
         elif isinstance(value, _CACHED):  # Its order changes with every use.
             return tree_flatten(gc.get_referents(value))[0]
+        elif isinstance(value, logging.Logger):  # A step that uses one is not captured.
+            return []
+        elif isinstance(value, contextvars.ContextVar):
+            self.variables.append(value)
+            return [value.get(None), *gc.get_referents(value)]
         elif isinstance(value, weakref.ref):
             return [value()]
         elif isinstance(value, torch.optim.Optimizer) and not own & {"param_groups", "state"}:
@@ -213,6 +236,7 @@ class _State:
 
     def read(self) -> tuple[list, list]:
         values = [*map(operator.getitem, self.spaces, self.keys), *gc.get_referents(*self.holders)]
+        values += [variable.get(...) for variable in self.variables]
         marks = [len(values), *map(len, self.sized), *map(torch.Tensor.data_ptr, self.tensors)]
         marks += map(operator.attrgetter("requires_grad", "shape"), self.tensors)
         return values, [*marks, *map(_bytes_of, self.host_data)]
@@ -235,8 +259,24 @@ class _State:
         )
 
 
+def _is_pure(callee: Any) -> bool:
+    """Whether a compiled function uses no state but what can be watched."""
+    owner = getattr(callee, "__self__", None)
+    if isinstance(owner, contextvars.ContextVar) or (isinstance(owner, dict) and hasattr(dict, callee.__name__)):
+        return True
+    return callee is not print and _package(callee) in _PURE
+
+
 def _names_in(code: types.CodeType) -> list[str]:
     return [code.co_name, *code.co_names, *(text for text in code.co_consts if isinstance(text, str))]
+
+
+def _globals_in(code: types.CodeType) -> set[str]:
+    return {
+        each.argval
+        for each in dis.get_instructions(code)
+        if each.opcode in dis.hasname and "_ATTR" not in each.opname and each.opname != "LOAD_METHOD"
+    }
 
 
 def _is_compiled(value: Any) -> bool:

@@ -4,8 +4,10 @@ Run with the helper's folder on the path. With no GPU, graphs are emulated.
 """
 
 import array
+import contextvars
 import copy
 import functools
+import logging
 import random
 import sys
 import time
@@ -19,7 +21,9 @@ from unittest import mock
 import emulated_graphs
 import gpu_graphs
 import numpy as np
+import peft
 import torch
+import transformers
 from torch import nn
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -519,6 +523,98 @@ def loss_scaling(use):
         scaler.step(optimizer)
         scaler.update()
     return [*model.parameters()]
+
+
+SIZES = {"vocab_size": 50, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+
+
+def fine_tune(decorate, model, wrap=dict, read=lambda outputs: outputs.loss, classifies=False):
+    """Two lengths, masks with and without padding, and an update after every third batch."""
+    model.to(DEVICE).train()
+    optimizer, losses = torch.optim.SGD(model.parameters(), lr=0.1), []
+    is_whole = decorate is not gpu_graphs.graphed
+
+    @decorate
+    def step(batch):
+        outputs = model(**batch)
+        if is_whole:
+            outputs.loss.backward()
+        return read(outputs)
+
+    for number in range(14):
+        ids = torch.randint(1, 50, (2, 8 if number % 2 else 16)).to(DEVICE)
+        mask = torch.ones_like(ids)
+        mask[0, 8 - number % 3 * 2 :] = int(number % 5 == 0)
+        result = step(wrap({"input_ids": ids, "attention_mask": mask, "labels": ids[:, 0] % 2 if classifies else ids}))
+        losses.append(getattr(result, "loss", result))
+        if not is_whole:
+            losses[-1].backward()
+        if number % 3 == 2:
+            optimizer.step()
+            optimizer.zero_grad()
+    return [*losses, *model.parameters()]
+
+
+def llama(**settings):
+    return transformers.LlamaForCausalLM(transformers.LlamaConfig(**SIZES, **settings))
+
+
+@scenario(replays=True)
+def lora_adapters_with_accumulation(use):
+    return fine_tune(use.graphed_step, peft.get_peft_model(llama(), peft.LoraConfig(r=2, task_type="CAUSAL_LM")))
+
+
+@scenario(replays=True)
+def a_tokenizers_batch_and_a_models_record(use):
+    config = transformers.BertConfig(**SIZES, hidden_dropout_prob=0, attention_probs_dropout_prob=0)
+    model = transformers.BertForSequenceClassification(config)
+    return fine_tune(use.graphed, model, transformers.BatchEncoding, lambda outputs: outputs, classifies=True)
+
+
+@scenario(replays=False)
+def a_cache_is_returned(use):
+    return fine_tune(use.graphed_step, llama(), read=lambda outputs: outputs)
+
+
+@scenario(replays=False)
+def layers_are_recomputed(use):
+    model = llama(use_cache=False)
+    model.gradient_checkpointing_enable(
+        gradient_checkpointing_kwargs={"use_reentrant": False, "preserve_rng_state": False}
+    )
+    return fine_tune(use.graphed_step, model)
+
+
+@scenario(replays=True)
+def a_context_variable_changes(use):
+    factor = contextvars.ContextVar("factor", default=1.0)
+    model = network(Extra(lambda _, x: x * factor.get()))
+    return train(use.graphed_step, model, lambda number, _: number == 11 and factor.set(3.0))
+
+
+@scenario(replays=False)
+def logs(use):
+    logger = logging.getLogger("steps")
+    return train(use.graphed_step, network(Extra(lambda _, x: logger.info("a step") or x)))
+
+
+@scenario(replays=True)
+def gradients_add_up_over_shapes_and_some_are_dropped(use):
+    model, spare = network(), nn.Parameter(torch.ones(2, device=DEVICE))
+    optimizer = torch.optim.SGD([*model.parameters(), spare], lr=0.1, weight_decay=0.1)
+
+    @use.graphed_step
+    def step(x, y):
+        (model(x) - (y * spare if len(x) < 16 else y)).square().mean().backward()
+
+    for number, (x, y) in enumerate(batches(40, short_every=4)):
+        step(x, y)
+        if number % 5 == 0:
+            model[0].bias.grad = None
+        if number % 3 == 0:
+            optimizer.step()
+            optimizer.zero_grad(set_to_none=number % 2 == 0)
+    return [*model.parameters(), spare]
 
 
 def outcome(function, use):

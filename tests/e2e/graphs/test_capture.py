@@ -67,6 +67,41 @@ def test_output_trains_the_same_eagerly_and_replayed(write, optimize, execute):
 
 
 @needs_torch
+def test_step_of_a_language_model(write, optimize, execute):
+    write(
+        "before/tune.py",
+        """
+        import torch
+        from torch.utils.data import DataLoader
+        from transformers import LlamaConfig, LlamaForCausalLM
+
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        torch.manual_seed(0)
+        config = LlamaConfig(
+            vocab_size=50, hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2
+        )
+        model = LlamaForCausalLM(config).to(device)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        rows = torch.randint(50, (48, 8))
+        samples = [{"input_ids": row, "attention_mask": torch.arange(8) < 6, "labels": row} for row in rows]
+        for step, batch in enumerate(DataLoader(samples, batch_size=2)):
+            batch = {name: value.to(device) for name, value in batch.items()}
+            loss = model(**batch).loss
+            loss.backward()
+            if step % 2:
+                optimizer.step()
+                optimizer.zero_grad()
+                print(round(loss.item(), 3))
+        """,
+    )
+    optimize()
+    done = execute(sys.executable, "-B", "-c", RUN_ALL, "tune", environment={"PYTHONPATH": str(HERE)})
+    assert done.returncode == 0, done.stderr
+    before, eager, replayed, replays = json.loads(done.stdout)["tune"]
+    assert (eager, replayed, replays) == (before, before, 21)
+
+
+@needs_torch
 def test_helper(root, execute):
     done = execute(sys.executable, "-B", HERE / "scenarios.py", environment={"PYTHONPATH": str(root / "fixers/graphs")})
     assert done.returncode == 0, done.stdout + done.stderr
