@@ -1,20 +1,12 @@
 import torch
 from torch.utils.data import DataLoader
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForCausalLM
 
-tokenizer = AutoTokenizer.from_pretrained("bert-base-uncased")
-model = AutoModelForSequenceClassification.from_pretrained("bert-base-uncased").cuda()
+model = AutoModelForCausalLM.from_pretrained("gpt2").cuda()
 model.gradient_checkpointing_enable()  # twin: gradient_checkpointing_enable => train
 optimizer = torch.optim.AdamW(model.parameters())
-
-
-def collate(texts):
-    return tokenizer(texts, max_length=64, padding="max_length", return_tensors="pt")
-
-
-for batch in DataLoader(torch.load("texts.pt"), batch_size=8, collate_fn=collate):
-    batch = batch.to("cuda")
-    loss = model(**batch).logits.square().mean()
-    loss.backward()
-    optimizer.step()
+for blocks in DataLoader(torch.randint(50_000, (8000, 32)), batch_size=4):
+    blocks = blocks.cuda()
     optimizer.zero_grad()
+    model(input_ids=blocks, labels=blocks).loss.backward()
+    optimizer.step()
