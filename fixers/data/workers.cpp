@@ -7,11 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/data/batches.h"
 #include "analyzer/data/datasets.h"
+#include "analyzer/facts/control.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/flow/backward.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/library/datasets.h"
 #include "fixers/data/loader_settings.h"
 #include "fixers/edit/edit.h"
 #include "fixers/safety/loaders.h"
@@ -97,6 +100,49 @@ Change keep_alive(const Facts& facts, Node loader, const std::string& test) {
                                                                  : add_argument(loader, "persistent_workers=" + test);
 }
 
+/// The count of the one `range` loop that repeats a node. 0 for any other form.
+std::int64_t epochs_around(const Facts& facts, Node node) {
+    const Node loop = node.parent().enclosing(Kind::Loop);
+    if (!loop) return 0;
+    const Node range = loop.iterable();
+    if (facts.api_name(range) != "range" || range.arguments().size() != 1 || loop.parent().enclosing(Kind::Loop))
+        return 0;
+    return facts.value(range.positional(0)).integer(true).value_or(0);
+}
+
+/// How often a loader is gone through, by the file's loops or its trainer's setting. 0 if that is not known.
+std::int64_t passes_over(const Facts& facts, Node loader) {
+    std::int64_t passes = 0;
+    for (const auto& [home, loop] : data::iterations_of(facts, loader, flow::Mode::May).loops) {
+        const std::vector<facts::Site> calls = facts::call_sites(*home, loop);
+        const bool is_called = !loop.parent().enclosing(Kind::Loop) && calls.size() == 1;
+        const std::int64_t epochs =
+            is_called ? epochs_around(*calls[0].facts, calls[0].node) : epochs_around(*home, loop);
+        if (epochs <= 0) return 0;
+        passes += epochs;
+    }
+    const std::vector<Node>& limits = facts.named(ir::Symbol("max_epochs"));
+    if (passes > 0 || limits.size() != 1 || !limits[0].is(Kind::Keyword)) return passes;
+    return facts.value(limits[0].value()).integer(true).value_or(0);
+}
+
+/// A further limit on a loader's own count, for a short run. Starting a worker takes as long as preparing hundreds of
+/// small images.
+std::string limit_by_size(const Facts& facts, Node loader, std::int64_t count) {
+    constexpr std::int64_t samples_for_each = 1500;
+    constexpr std::int64_t few_passes = 10;
+    const Node dataset = facts.argument(loader, "dataset");
+    // The default samplers ask for its length too.
+    const bool has_length = dataset && flow::is_lookup(facts, dataset) && !loader.has_splat() &&
+                            !facts.argument(loader, "sampler") && !facts.argument(loader, "batch_sampler");
+    if (count == 0 || !has_length || !facts.argument(loader, "num_workers").is(Kind::Literal) ||
+        facts::program_spells(facts, library::image_readers) || is_bound(loader, "len") || is_bound(loader, "max"))
+        return {};
+    const std::int64_t passes = passes_over(facts, loader);
+    if (passes < 1 || passes > few_passes) return {};
+    return fmt::format(", max({}, len({}) // {})", count, dataset.text(), samples_for_each / passes);
+}
+
 /// Raises the number that some loaders' count comes from.
 void raise_origin(Rewrite& rewrite, Node origin, const std::vector<Node>& loaders, const std::string& count) {
     const Facts& facts = rewrite.facts();
@@ -159,7 +205,8 @@ std::optional<findings::Fix> add_workers(const Facts& facts, Node loader, std::i
     const auto os = spell_module(loader, "os");
     if (!facts.is_python() || !os) return std::nullopt;
     Rewrite rewrite(facts, loader, count == 0 ? "Load in worker processes" : "Load in more worker processes");
-    const std::string most = fmt::format("min({}, {}.cpu_count() or 1)", most_workers, os->text);
+    const std::string most =
+        fmt::format("min({}, {}.cpu_count() or 1{})", most_workers, os->text, limit_by_size(facts, loader, count));
     const Node origin = origin_of(facts, count_of(facts, loader));
     std::vector<Node> loaders = sharers_of(facts, origin, loader);
     Edits imports = os->import;

@@ -210,6 +210,19 @@ def test_workers_share_no_open_file_or_generator(optimized, shared, picture, is_
     assert (MOST in optimized("GPU503", source)[1]) == is_fixed
 
 
+@pytest.mark.parametrize(("epochs", "limit"), [(2, ", max(2, len(images) // 750)"), (200, "")])
+def test_a_short_run_over_images_in_memory_gets_few_workers(optimized, epochs, limit):
+    script = PHOTOS.replace("COUNT", "num_workers=2").replace('ImageFolder("photos")', "images")
+    script = script.replace("import ImageFolder", "import CIFAR10\nfrom torchvision import transforms as T")
+    script = script.replace("range(9)", f"range({epochs})")
+    made = 'images = CIFAR10("data", transform=T.Compose([T.RandomCrop(32, 4), T.ToTensor()]))'
+    _, after = optimized(
+        "GPU503",
+        script.replace('settings = {"num_workers": 1}', made).replace("images, _", "x, _").replace("images.to", "x.to"),
+    )
+    assert f"num_workers=min(8, os.cpu_count() or 1{limit})" in after
+
+
 def test_a_script_with_no_main_guard_gets_workers_only_by_a_fork(optimized):
     _, after = optimized("GPU503", PHOTOS.replace("COUNT", "").replace('if __name__ == "__main__":\n    ', ""))
     assert 'multiprocessing.get_start_method() == "fork"' in after and "persistent_workers=workers > 0" in after
