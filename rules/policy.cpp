@@ -92,6 +92,17 @@ bool is_brief(const Draft& draft, const Waste& waste) {
     return waste.repeats && waste.per_run.seconds() < least_seconds && is_beside_more;
 }
 
+/// Extra calls of a network that run once, in a loop or in a script's sweep, have to take seconds or much of the run.
+bool is_short_run_of_passes(const Draft& draft, const Waste& waste) {
+    if (waste.per_step.passes == 0 || waste.per_run.seconds() >= notable_seconds) return false;
+    const Facts& facts = *draft.facts;
+    if (draft.replaced)
+        return !waste.repeats &&
+               waste.of_step < (cost::trips(facts, draft.replaced).is_known() ? dominant_share : notable_share);
+    return facts.program().has_script && facts.heat_evidence(draft.node) != Evidence::Proven &&
+           waste.of_step < dominant_share;
+}
+
 Level level_by_waste(const Draft& draft, const Waste& waste) {
     const double seconds = waste.per_run.seconds();
     const cost::Count trips = cost::trips(*draft.facts, draft.replaced);
@@ -106,10 +117,7 @@ Level level_by_waste(const Draft& draft, const Waste& waste) {
     const double patience = trips.at_most(few_iterations) ? 6 * long_seconds : long_seconds;
     const double passes = is_trial && seconds < patience ? waste.per_step.passes : many_passes;
     const bool is_few = passes <= few_passes || (passes < many_passes && trips.at_most(few_iterations));
-    // A loop that runs once has to take seconds, or much of its run.
-    if (draft.replaced && !waste.repeats && waste.per_step.passes > 0 && seconds < notable_seconds &&
-        waste.of_step < (trips.is_known() ? dominant_share : notable_share))
-        return Level::Note;
+    if (is_short_run_of_passes(draft, waste)) return Level::Note;
     if (is_brief(draft, waste) || seconds < least_share_of_run * waste.per_step.seconds()) return Level::Note;
     if (is_few || (is_counted && seconds < least_seconds)) return Level::Note;
     if (waste.of_step >= notable_share &&

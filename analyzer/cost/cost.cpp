@@ -124,7 +124,10 @@ std::optional<facts::Cause> why_unreached(const Facts& facts, Node node) {
     case Doubt::None: break;
     case Doubt::Unused: return facts::Cause{frequency.doubt_at, "nothing in this project uses this"};
     case Doubt::Setting: return facts::Cause{frequency.doubt_at, "with the default settings this test skips it"};
-    case Doubt::RuledOut: return facts::Cause{frequency.doubt_at, "no call in this project gets past this test"};
+    case Doubt::RuledOut:
+        if (frequency.doubt_at == facts.linked().index.locate(facts.linked().index.region_of(frequency.start)))
+            return facts::Cause{frequency.doubt_at, "every subclass in this project overrides this"};
+        return facts::Cause{frequency.doubt_at, "no call in this project gets past this test"};
     }
     return std::nullopt;
 }

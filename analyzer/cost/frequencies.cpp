@@ -1,6 +1,7 @@
 // Carries counts from entry points down through loops, branches and calls.
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <tuple>
 
@@ -44,6 +45,7 @@ public:
         for (const facts::Unit& unit : linked_->index.units) {
             note_mentions(unit);
             note_branches(unit);
+            note_classes(unit);
             if (unit.summary->is_script && !unit.summary->is_test) with_scripts_.try_emplace(unit.program);
         }
     }
@@ -91,6 +93,20 @@ private:
             for (const facts::TermId base : type.bases) {
                 if (base) mentioned_.try_emplace(unit.term(base).name.number());
             }
+        }
+    }
+
+    void note_classes(const facts::Unit& unit) {
+        for (facts::ClassId id(0); id.index < unit.summary->classes.size(); ++id.index) {
+            const facts::ClassRef type = unit.ref(id);
+            for (const facts::ClassRef ancestor : std::span(linked_->classes.lineage(type)).subspan(1))
+                subclasses_[ancestor].push_back(type);
+        }
+        for (facts::TermId id(0); id.index < unit.summary->terms.size() && !unit.summary->is_test; ++id.index) {
+            const TermKind kind = unit.term(id).kind;
+            if (kind != TermKind::Call && kind != TermKind::Method) continue;
+            const facts::Value& made = linked_->value(unit.ref(id));
+            if (made.instance_of() && made.has(facts::Trait::Exact)) built_.try_emplace(made.instance_of().index);
         }
     }
 
@@ -160,6 +176,20 @@ private:
         return !is_called_for_us && known.callers.empty() && !mentioned_.contains(function.name.number());
     }
 
+    /// A method that nothing calls, of a class that is only a base, all of whose subclasses have their own.
+    bool is_always_overridden(FunctionRef ref) const {
+        const facts::FunctionFacts& known = linked_->functions[ref.index];
+        const facts::ClassRef owner = linked_->classes.owner(ref);
+        if (!owner || !linked_->index.unit(ref).is_python() || !known.callers.empty() || known.escapes ||
+            built_.contains(owner.index))
+            return false;
+        const auto below = subclasses_.find(owner);
+        const auto inherits = [&](facts::ClassRef type) {
+            return linked_->classes.method(type, linked_->index[ref].name) == ref;
+        };
+        return below != subclasses_.end() && std::ranges::none_of(below->second, inherits);
+    }
+
     Frequency entry_of(FunctionRef function, const std::vector<Call>& calls) const {
         const facts::FunctionFacts& known = linked_->functions[function.index];
         const RegionRef root = linked_->index.region_of(function);
@@ -183,6 +213,10 @@ private:
         // With no script, the callers are elsewhere.
         if (unused && linked_->program(unit).has_script) {
             own.doubt = Doubt::Unused;
+            own.doubt_at = linked_->index.locate(root);
+        }
+        if (uncalled && is_always_overridden(function)) {
+            own.doubt = Doubt::RuledOut;
             own.doubt_at = linked_->index.locate(root);
         }
         if (linked_->index[function].parent) own.runs.basis = Basis::Typical;
@@ -264,6 +298,8 @@ private:
     const Linked* linked_;
     std::vector<bool> done_;
     ir::NumberMap<bool> mentioned_;
+    ir::NumberMap<bool> built_;  ///< Classes of which the project makes an instance.
+    std::map<facts::ClassRef, std::vector<facts::ClassRef>> subclasses_;
     ir::NumberMap<bool> with_scripts_;  ///< Groups of units that imports connect.
 };
 

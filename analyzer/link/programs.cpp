@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
 #include "analyzer/cost/networks.h"
+#include "analyzer/library/models.h"
 #include "analyzer/link/linked.h"
 
 namespace gpucheck::facts {
@@ -78,6 +80,18 @@ bool sets_default_device(const Unit& unit) {
     });
 }
 
+/// `torch_dtype=` anywhere, or its newer name `dtype=` where a checkpoint is loaded.
+bool asks_for_other_dtype(const Linked& linked, const Unit& unit, TermId id) {
+    const auto asks = [&](TermId given, std::string_view keyword) {
+        return given && unit.term(given).kind == TermKind::Keyword && unit.term(given).name == keyword &&
+               linked.terms[unit.ref(given).index].value.dtype != DType::Float32;
+    };
+    const Term& term = unit.term(id);
+    if (term.kind != TermKind::Method) return asks(id, library::old_dtype_keyword);
+    return term.name.str().starts_with(library::checkpoint_loader) &&
+           std::ranges::any_of(unit.operands(term), [&](TermId given) { return asks(given, "dtype"); });
+}
+
 }  // namespace
 
 void note_spellings(Linked& linked) {
@@ -145,10 +159,7 @@ void describe_programs(Linked& linked) {
             const TermRef term = unit.ref(id);
             const TermFacts& facts = linked.terms[term.index];
             program.effects |= facts.effects;
-            if (is_cast_model(facts.value)) program.has_cast_model = true;
-            if (unit.term(id).kind == TermKind::Keyword && unit.term(id).name == "torch_dtype" &&
-                facts.value.dtype != DType::Float32)
-                program.has_cast_model = true;
+            if (is_cast_model(facts.value) || asks_for_other_dtype(linked, unit, id)) program.has_cast_model = true;
             const library::Api* const row = linked.api(term);
             if (row == nullptr) continue;
             program.tags |= row->tags;

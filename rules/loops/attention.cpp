@@ -75,24 +75,33 @@ bool may_be_dropout(const Facts& facts, Node call) {
     return row->tags.has(Tag::Dropout) || (row->result == library::Result::Module && row->tags.empty());
 }
 
-/// Whether a value is one item of a returned tuple, and there are callers, and none of them looks at that item.
-bool is_returned_in_vain(const Facts& facts, Node item, unsigned depth = 4) {
-    const Node tuple = item.parent();
-    if (depth == 0 || !tuple.is(Kind::Collection, Op::Tuple) || !tuple.parent().is(Kind::Jump, Op::Return))
-        return false;
-    const auto position = std::ranges::count_if(tuple.children(), [&](Node other) { return other.precedes(item); });
+bool is_returned_in_vain(const Facts& facts, Node item, unsigned depth = 4);
+
+/// Whether the function around a node has callers, and none of them looks at one item of the tuple that it returns.
+bool callers_drop(const Facts& facts, Node inside, Node item, unsigned depth) {
+    if (depth == 0) return false;
+    const ir::Nodes items = item.parent().children();
+    const auto position = std::ranges::count_if(items, [&](Node other) { return other.precedes(item); });
     const auto drops_it = [&](const facts::Site& call) {
         const Node user = call.node.parent();
+        if (user.is(Kind::Jump, Op::Return)) return callers_drop(*call.facts, user, item, depth - 1);
         if (user.is(Kind::Index)) return user.indices()[0].integer() == 0 && position > 0;
         const Node names = user.is(Kind::Assign, Op::None) ? user.target() : Node();
-        if (!names.is(Kind::Collection) || names.children().size() != tuple.children().size()) return false;
+        if (!names.is(Kind::Collection) || names.children().size() != items.size()) return false;
         const Node name = names.child(static_cast<std::size_t>(position));
         return name.is(Kind::Name) && std::ranges::all_of(call.facts->uses(name), [&](Node use) {
                    return is_returned_in_vain(*call.facts, use, depth - 1);
                });
     };
-    const std::vector<facts::Site> calls = facts::call_sites(facts, item);
-    return !calls.empty() && calls.size() == facts.callers(item).size() && std::ranges::all_of(calls, drops_it);
+    const std::vector<facts::Site> calls = facts::call_sites(facts, inside);
+    return !calls.empty() && calls.size() == facts.callers(inside).size() && std::ranges::all_of(calls, drops_it);
+}
+
+/// Whether a value is one item of a returned tuple that no caller looks at.
+bool is_returned_in_vain(const Facts& facts, Node item, unsigned depth) {
+    const Node tuple = item.parent();
+    return tuple.is(Kind::Collection, Op::Tuple) && tuple.parent().is(Kind::Jump, Op::Return) &&
+           callers_drop(facts, item, item, depth);
 }
 
 /// Walks on through dropout and casts. Any other use of the weights means that they are needed.

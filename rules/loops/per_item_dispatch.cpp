@@ -4,9 +4,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "analyzer/facts/arguments.h"
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/roles.h"
+#include "analyzer/models/lineage.h"
 #include "fixers/loops/rewrite_loop.h"
 #include "rules/check.h"
 #include "rules/loops/batches_of_one.h"
@@ -29,8 +32,11 @@ Node operation_per_row(const Facts& facts, const ItemLoop& items) {
         return node.is(Kind::Binary, Op::Equal) && facts.on_device(node) && items.passes().is_variable(node.right());
     };
     const Node loop = items.passes().loop();
-    const bool has_rows =
-        !items.accesses().empty() || (facts.loop_kind(loop) == LoopKind::Items && first_in(loop, picks_row));
+    // A name only casts doubt on a loop that is seen to run over a tensor's rows.
+    const facts::LoopFacts known = facts.loop(loop);
+    const bool over_rows =
+        known.kind == LoopKind::Items || (known.kind == LoopKind::Parts && known.evidence == facts::Evidence::Named);
+    const bool has_rows = !items.accesses().empty() || (over_rows && first_in(loop, picks_row));
     if (!has_rows || items.is_stepping()) return {};
     // A pass that only saves or shows its row has to be a pass.
     const bool delivers = facts.effects(items.passes().loop().body()).has({Effect::Output, Effect::HostOnly});
@@ -75,6 +81,62 @@ Node comparison_per_item(const Facts& facts, const ItemLoop& items) {
                ((is_list_item(left) && !items.passes().varies(right)) ||
                 (is_list_item(right) && !items.passes().varies(left)));
     });
+}
+
+/// `total += distance(a[i], b[j])`, in two loops: one launch for each pair of two lists.
+Node distance_per_pair(const Facts& facts, const ItemLoop& items) {
+    const Node loop = items.passes().loop();
+    if (facts.effects(loop.body()).has({Effect::Backward, Effect::Step}) || items.feeds_itself()) return {};
+    const auto is_picked_by = [&](Node operand, Node picker) {
+        const Node key = operand.is(Kind::Index) ? operand.indices()[0] : operand;
+        const auto is_variable = [&](Node definition) { return picker.target().contains(definition); };
+        return key.is(Kind::Name) && std::ranges::any_of(facts.definitions(key), is_variable);
+    };
+    return first_in(loop, [&](Node call) {
+        const Node inner = call.is(Kind::Call) ? call.enclosing(Kind::Loop) : Node();
+        if (inner.enclosing(Kind::Loop) != loop || facts::addend(call.statement()) != call || !facts.on_device(call) ||
+            (!facts.is(call, Tag::Loss) && algebra_of(facts, call) != Algebra::Similarity))
+            return false;
+        const Node left = call.positional(0);
+        const Node right = call.positional(1);
+        return (is_picked_by(left, loop) && is_picked_by(right, inner)) ||
+               (is_picked_by(left, inner) && is_picked_by(right, loop));
+    });
+}
+
+Node comparison_in(const Facts& facts, const ItemLoop& items) {
+    const Node with_each = comparison_per_item(facts, items);
+    return with_each ? with_each : distance_per_pair(facts, items);
+}
+
+bool is_kept_on_host(const models::Lineage& lineage) {
+    const auto moves = [](const facts::Site& change) {
+        const library::Api* const row = change.facts->api(change.node);
+        return row != nullptr && row->result == library::Result::Moved;
+    };
+    const auto leaves = [&](const facts::Site& change) {
+        return moves(change) && change.node.callee().name() != "cpu" && change.node.positional(0).name() != "cpu";
+    };
+    return lineage.is_complete && std::ranges::any_of(lineage.changes, moves) &&
+           std::ranges::none_of(lineage.changes, leaves);
+}
+
+/// Whether all the networks that a call is given, or that its object was made with, are only ever moved to the CPU.
+/// The code that runs them may serve networks on the GPU too.
+bool runs_host_networks(const Facts& facts, Node call) {
+    std::vector<Node> givers{call};
+    for (const Node definition : facts.definitions(call.callee().object()))
+        givers.push_back(definition.parent().value());
+    bool is_given = false;
+    for (const Node giver : givers) {
+        for (const Node argument : giver.arguments()) {
+            const Node given = facts::passed_value(argument);
+            if (!facts.value(given).is(ValueKind::Module)) continue;
+            if (!is_kept_on_host(models::lineage_of(facts, given))) return false;
+            is_given = true;
+        }
+    }
+    return is_given;
 }
 
 /// A kernel or library call that is handed one element or row of a buffer.
@@ -140,12 +202,16 @@ void check_per_item_dispatch(const Facts& facts, Report& report) {
         Node work = network_per_item(facts, *items);
         const bool runs_network = static_cast<bool>(work);
         if (work ? holds_item_loop(facts, loop, work) : !ItemLoop::may_be_long(facts, loop)) continue;
+        if (work && runs_host_networks(facts, work)) {
+            report.skip(loop, "its network is on the CPU");
+            continue;
+        }
         if (!work) work = operation_per_row(facts, *items);
         if (!work && facts.loop(loop).evidence != facts::Evidence::Named &&
             !roles_of_header(loop).has({Role::Step, Role::Time}))
             work = launch_per_row(facts, *items);
         // Vectors that can be compared have one size.
-        const Node compared = work ? Node() : comparison_per_item(facts, *items);
+        const Node compared = work ? Node() : comparison_in(facts, *items);
         if (compared) work = compared;
         const bool certain = static_cast<bool>(work);
         if (!work) work = unknown_stacked(facts, *items);

@@ -154,6 +154,7 @@ void check_loading(const Facts& facts, Node maker, Report& report) {
 /// A diffusion pipeline, or a sentence encoder.
 void check_pipeline(const Facts& facts, Node maker, Report& report) {
     constexpr double texts_of_a_batch = 32;
+    constexpr double typical_batches = 100;
     const Site made{&facts, maker};
     const bool encodes = facts.api_name(maker) == library::sentence_encoder;
     if (chooses_precision({.makers = {made}}) || facts.on_host(maker.keyword(library::device_member))) return;
@@ -162,7 +163,10 @@ void check_pipeline(const Facts& facts, Node maker, Report& report) {
         return run.facts == &facts && !may_be_autocast(facts, run.node) &&
                !(encodes && facts.value(run.node.positional(0)).is(ValueKind::String));
     };
-    const auto run = std::ranges::find_if(uses.runs, is_run_here);
+    // A batch size is only given for more texts than fill one batch.
+    const auto is_bulk = [&](const Site& run) { return encodes && is_run_here(run) && run.node.keyword("batch_size"); };
+    const auto bulk = std::ranges::find_if(uses.runs, is_bulk);
+    const auto run = bulk != uses.runs.end() ? bulk : std::ranges::find_if(uses.runs, is_run_here);
     // A sentence encoder takes the GPU unasked.
     const auto moves = [](const Site& change) { return !change.facts->on_host(change.node.positional(0)); };
     if (run == uses.runs.end() || std::ranges::any_of(uses.changes, may_cast) ||
@@ -178,9 +182,11 @@ void check_pipeline(const Facts& facts, Node maker, Report& report) {
         return;
     }
     const std::optional<cost::Count> texts = cost::extent(facts, run->node.positional(0));
-    const double batches = texts ? std::floor(texts->value / texts_of_a_batch) : 1;
-    draft.saves(cost::work(facts, run->node) * (batches * share_for_batches), run->node);
-    if (!texts) draft.lower("it may be given too few texts to gain");
+    const double guess = run == bulk ? typical_batches : 1;
+    const double batches = texts ? std::floor(texts->value / texts_of_a_batch) : guess;
+    const cost::Count saved{batches * share_for_batches, texts ? texts->basis : cost::Basis::Typical};
+    draft.saves(cost::work(facts, run->node) * saved, run->node);
+    if (!texts && run != bulk) draft.lower("it may be given too few texts to gain");
 }
 
 /// What a call runs, as far as precision goes.

@@ -8,8 +8,10 @@
 #include "analyzer/cost/networks.h"
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/spelled.h"
+#include "analyzer/library/models.h"
 #include "analyzer/library/switches.h"
 #include "analyzer/library/words.h"
+#include "analyzer/models/lineage.h"
 #include "fixers/settings/mixed_precision.h"
 #include "fixers/settings/trainer_precision.h"
 #include "rules/check.h"
@@ -47,17 +49,32 @@ bool loses_in_half(const Facts& facts, Node backward) {
            facts::needs_float32(facts, backward);
 }
 
+/// `x.requires_grad_()`, or `x.requires_grad = True`, for a tensor that is no weight.
+bool tracks_input(const Facts& facts, Node node) {
+    if (!node.is(Kind::Assign))
+        return facts.is(node, Tag::Freezes) && facts.value(node).is_tensor() && node.arguments().empty();
+    const Value& owner = facts.value(node.target().object());
+    return node.target().is(Kind::Member) && node.target().name() == "requires_grad" &&
+           facts.value(node.value()).integer(true) == 1 && !owner.has(Trait::Parameter);
+}
+
+/// `logits[0, label].backward()`: one score of a network's output is no loss.
+bool starts_from_one_score(const Facts& facts, Node backward) {
+    const Node score = facts.resolve(facts.operand(backward, 0));
+    return score.is(Kind::Index) && score.indices().size() > 1 &&
+           facts.does(facts.resolve(score.object()), Effect::RunsModel);
+}
+
 /// Saliency maps and attacks differentiate for the input, and `Adam([pose, shift])` fits a few plain tensors.
 bool trains_no_network(const Facts& facts, Node backward) {
     const facts::Effects step = facts.step_effects(backward);
     const auto is_tensor = [&](Node item) {
         return facts.value(item).is_tensor() && !facts.value(item).has(Trait::Uncertain);
     };
+    if (!step.has(Effect::Step) && starts_from_one_score(facts, backward)) return true;
     bool is_plain = !step.has(Effect::Step) && step.has(Effect::EvalMode);
     for (const Node call : backward.function_or_root().subtree()) {
-        const bool tracks_input =
-            facts.is(call, Tag::Freezes) && facts.value(call).is_tensor() && call.arguments().empty();
-        if (tracks_input && !step.has(Effect::Step)) return true;
+        if (!step.has(Effect::Step) && tracks_input(facts, call)) return true;
         if (!call.is(Kind::Call) || !facts.value(call).is(ValueKind::Optimizer) || facts.api(call) == nullptr) continue;
         const Node given = facts.resolve(call.argument(0, "params"));
         if (!given.is(Kind::Collection) || !std::ranges::all_of(given.children(), is_tensor)) return false;
@@ -127,6 +144,21 @@ void check_trainer(const Facts& facts, Node trainer, Report& report) {
         draft.lower("`accelerate launch` may set a precision");
 }
 
+/// A sentence encoder's own training loop, whose settings may come in a dict.
+void check_fit(const Facts& facts, Node fit, Report& report) {
+    const Node given = fit.keyword("use_amp");
+    const bool is_off = given ? facts.value(given).integer(true) == 0 : !facts::program_spells(facts, "use_amp");
+    if (!is_off || facts.sometimes(fit, Context::Autocast)) return;
+    const models::Lineage lineage{.makers = models::lineage_of_call(facts, fit).makers};
+    const auto is_on_host = [](const facts::Site& maker) { return maker.facts->on_host(maker.node.keyword("device")); };
+    if (lineage.may_be_given(library::dtype_keywords) || std::ranges::any_of(lineage.makers, is_on_host)) return;
+    constexpr double share_for_encoders = 0.5;
+    report
+        .add(fit, fmt::format("{} trains in float32, without mixed precision", quote(fit.callee())),
+             "Pass `use_amp=True`, and measure the gain")
+        .saves_share(share_for_encoders);
+}
+
 }  // namespace
 
 void check_missing_amp(const Facts& facts, Report& report) {
@@ -134,6 +166,7 @@ void check_missing_amp(const Facts& facts, Report& report) {
     for (const Node call : facts.all(Kind::Call)) {
         if (facts.is(call, Tag::Trainer) || facts.api_name(call) == "accelerate.Accelerator")
             check_trainer(facts, call, report);
+        if (facts.api_name(call) == "Pipeline.fit") check_fit(facts, call, report);
         if (!facts.does(call, Effect::Backward) || facts.value(call).is_tensor() ||
             !facts.on_device(facts.operand(call, 0)) || facts.always(call, Context::Forward))
             continue;

@@ -74,6 +74,7 @@ std::span<const Api> hub_table() {
          "__call__ encode encode_query encode_document predict rank transcribe",
          R::Unknown,
          {E::Launch, E::RunsModel, E::Generate, E::ReadBack}},
+        {"Pipeline", "fit", R::Nothing, {E::Launch, E::Wait}},
         {"Pipeline", "to cuda half eval", R::First},
         {"Pipeline", "similarity similarity_pairwise", R::Tensor},
         {"sentence_transformers.util", "cos_sim pytorch_cos_sim dot_score pairwise_cos_sim", R::Tensor},
