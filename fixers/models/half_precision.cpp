@@ -118,6 +118,12 @@ bool gives_one_tensor(const Facts& facts, Node call) {
     return name.is(Kind::Name) ? std::ranges::any_of(facts.uses(name), computes_with) : computes_with(call);
 }
 
+/// `model.dtype` or `next(model.parameters()).dtype`, other than in a message. What is made in it would meet float32.
+bool takes_dtype(const facts::Site& member) {
+    const Node read = member.node.name() == "parameters" ? member.node.parent().parent().parent() : member.node;
+    return read.name() == "dtype" && !read.enclosing(Kind::Format) && read.parent().callee().name() != "print";
+}
+
 }  // namespace
 
 std::optional<findings::Fix> halve_weights(const Facts& facts, Node maker) {
@@ -126,7 +132,7 @@ std::optional<findings::Fix> halve_weights(const Facts& facts, Node maker) {
     if (!torch || !feeds_only_text(facts) || !stands_in_a_statement(maker)) return std::nullopt;
     Rewrite rewrite(facts, maker, "Keep the weights in half precision");
     const models::Uses uses = replaces_network(rewrite, maker);
-    if (rewrite.is_refused()) return std::nullopt;
+    if (rewrite.is_refused() || std::ranges::any_of(uses.members, takes_dtype)) return std::nullopt;
     for (const facts::Site& run : uses.runs) {
         if (!facts.does(run.node, Effect::Generate)) rewrite.edit(convert_fields(facts, run.node, ".float()"));
         rewrite.refuse_if(facts.does(run.node, Effect::Generate) &&

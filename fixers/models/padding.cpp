@@ -8,9 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/models.h"
 #include "analyzer/models/padding.h"
+#include "analyzer/models/program.h"
 #include "fixers/safety/models.h"
 
 namespace gpucheck::fixers {
@@ -100,6 +102,19 @@ std::optional<findings::Fix> trim_batches(const Facts& facts, Node tokenizing, c
     return rewrite.finish();
 }
 
+/// Whether labels may be made to the same length apart from the tokens, and have to line up with them.
+bool shares_length_with_labels(const Facts& facts, Node tokenizing) {
+    const Node limit = tokenizing.keyword("max_length");
+    const bool are_apart =
+        models::imports_class_ending(facts, "Seq2SeqLM ConditionalGeneration SequenceClassification") &&
+        !models::imports_class_ending(facts, "CausalLM LMHeadModel MaskedLM TokenClassification");
+    if (!limit || are_apart || !facts::program_spells(facts, library::label_keyword)) return false;
+    const Node scope = limit.is(Kind::Literal) ? tokenizing.function_or_root() : facts.tree().root();
+    return std::ranges::any_of(scope.subtree(), [&](Node node) {
+        return !tokenizing.contains(node) && ir::same_code(node, limit) && !flow::binder_of(node);
+    });
+}
+
 }  // namespace
 
 std::optional<findings::Fix> pad_to_longest(const Facts& facts, Node tokenizing) {
@@ -110,6 +125,7 @@ std::optional<findings::Fix> pad_to_longest(const Facts& facts, Node tokenizing)
     if (!padding || (!padded.is_batch && !models::ignores_padding(facts, tokenizing))) return std::nullopt;
     Rewrite rewrite(facts, tokenizing, "Pad to the batch's longest text");
     pads_less(rewrite, tokenizing);
+    rewrite.refuse_if(shares_length_with_labels(facts, tokenizing));
     const char mark = padding.text().back();
     rewrite.edit(replace(padding, fmt::format("{0}longest{0}", mark)));
     // Each new shape has a cost. The tokenizer raises unless its limit is a multiple too.

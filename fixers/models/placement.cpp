@@ -8,6 +8,7 @@
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/spelled.h"
 #include "analyzer/library/models.h"
+#include "analyzer/library/words.h"
 #include "analyzer/models/program.h"
 #include "fixers/models/boundary.h"
 #include "fixers/safety/models.h"
@@ -40,8 +41,14 @@ void move_inputs(Rewrite& rewrite, Node run) {
         } else if (value.is_tensor()) {
             rewrite.refuse_if(value.on_device()).edit(append(given, move));
         } else {
+            // These hold tensors or models of their own, which would stay on the CPU.
+            const bool is_object = library::lists(
+                "stopping_criteria logits_processor prefix_allowed_tokens_fn assistant_model encoder_outputs "
+                "past_key_values inputs",
+                argument.name().str());
             const bool is_option = argument.is(Kind::Keyword) && facts.does(run, facts::Effect::Generate) &&
-                                   !argument.name().str().ends_with("_ids") && !argument.name().str().ends_with("mask");
+                                   !is_object && !argument.name().str().ends_with("_ids") &&
+                                   !argument.name().str().ends_with("mask");
             rewrite.refuse_if(!is_option && (value.kind < ValueKind::Nothing || value.kind > ValueKind::String));
         }
     }

@@ -127,6 +127,7 @@ for batch in DataLoader(texts, 4):
         "result.append(model.embeddings.word_embeddings.weight.detach().numpy())",
         "model.pooler.register_forward_hook(print)",
         "model.save_pretrained('copy')",
+        "    result.append(outputs.last_hidden_state @ torch.ones(32, dtype=model.dtype))",
         "    pooled = outputs.pooler_output\n    result.append(pooled is None)",
     ],
 )
@@ -221,6 +222,30 @@ for batch in DataLoader(texts, 4, collate_fn=collate):
 
 def test_a_collate_function_pads_to_the_longest(check):
     assert check("GPU514", COLLATING)["ids"].shape == (4, 32)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "torch.full((len(batch), 256), -100)",
+        'tokenizer(batch[::-1], padding="max_length", max_length=256, return_tensors="pt")["input_ids"]',
+    ],
+)
+def test_padding_stays_where_labels_are_made_to_the_same_length(refused, labels):
+    body = (
+        COLLATING.split("    return")[0]
+        + f"""\
+    labels = {labels}
+    labels[labels == tokenizer.pad_token_id] = -100
+    return {{"input_ids": inputs["input_ids"], "attention_mask": inputs["attention_mask"], "labels": labels}}
+
+model = LlamaForCausalLM(llama).to(device)
+for batch in DataLoader(texts, 4, collate_fn=collate):
+    batch = {{key: value.to(device) for key, value in batch.items()}}
+    result.append(model(**batch).loss.item())
+"""
+    )
+    assert refused("GPU514", body)
 
 
 SUMMING = (
@@ -318,6 +343,18 @@ def test_an_old_transformers_gets_no_new_keyword(refused, write, git):
 def test_a_model_moves_to_the_gpu_with_its_inputs(check):
     body = EMBEDDING.replace(".to(device)", "").replace(", device=device", "").replace(".cpu()", "")
     check("GPU209", body)
+
+
+def test_a_model_stays_on_the_cpu_with_a_callback_that_holds_tensors(optimized, refused):
+    body = """\
+model = AutoModelForCausalLM.from_pretrained("gpt2")
+stop = [transformers.EosTokenCriteria(torch.tensor([3]))]
+for batch in DataLoader(texts, 4):
+    inputs = tokenizer(batch, padding=True, return_tensors="pt")
+    result.append(model.generate(**inputs, max_new_tokens=30, stopping_criteria=stop).tolist())
+"""
+    assert refused("GPU209", body)
+    assert ".cpu()" in optimized("GPU209", body.replace(", stopping_criteria=stop", ""))
 
 
 def test_weights_that_are_not_trained_are_frozen(check):
