@@ -10,14 +10,17 @@
 #include "analyzer/facts/arguments.h"
 #include "analyzer/facts/control.h"
 #include "analyzer/facts/roles.h"
+#include "analyzer/facts/spelled.h"
 #include "analyzer/flow/backward.h"
 #include "analyzer/flow/calls.h"
 #include "analyzer/flow/hooks.h"
 #include "analyzer/flow/operations.h"
 #include "analyzer/flow/program.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/flow/variables.h"
 #include "analyzer/library/side_effects.h"
 #include "analyzer/library/words.h"
+#include "fixers/batching/bindings.h"
 #include "fixers/batching/call_kinds.h"
 #include "fixers/batching/ownership.h"
 
@@ -40,24 +43,81 @@ void add_holders(const Facts& facts, Node expression, Names& names) {
 
 bool is_text(Node node) { return node.is(Kind::Format) || node.is(Kind::Literal, Op::String); }
 
-/// A path that is spelled out, without the fields of its last part: `f"{folder}/step{}.txt"`. Or else nothing.
-std::string pattern_of(const Facts& facts, Node path) {
-    path = facts.resolve(path);
-    if (std::ranges::none_of(path.subtree(), is_text)) return {};
-    const std::size_t last_part = path.text().rfind('/') + 1;
-    std::string pattern(path.text().substr(0, last_part));
-    int depth = 0;
-    for (const char c : path.text().substr(last_part)) {
-        if (c == '}' && depth > 0) --depth;
-        if (depth == 0) pattern += c;
-        if (c == '{') ++depth;
-    }
-    std::ranges::replace(pattern, '\'', '"');
-    return pattern;
+bool opens_image(std::string_view function) {
+    return library::lists("PIL.Image.open cv2.imread cv2.imdecode", function) ||
+           function.starts_with("torchvision.io.");
 }
 
 bool opens_to_write(Node call, Node mode) {
     return call.callee().name() == "open" && mode && !library::lists("r rb rt", mode.name().str());
+}
+
+/// Whether an expression makes its items only as they are taken, with the project's code.
+bool is_lazy(const Facts& facts, Node code) {
+    const auto yields = [](const facts::Definition& callee) {
+        return std::ranges::any_of(callee.function.subtree(), flow::suspends);
+    };
+    return code.is(Kind::Comprehension, Op::Generator) ||
+           std::ranges::any_of(flow::callees_of(facts, code, flow::Mode::May).functions, yields);
+}
+
+/// Whether a loop over a variable uses its items up.
+bool holds_iterator(const Facts& facts, Node place) {
+    if (!place.is(Kind::Name) && !place.is(Kind::Member)) return false;
+    const auto makes_one = [](const Site& maker) {
+        return library::lists("iter open zip enumerate map filter reader DictReader islice chain",
+                              maker.node.callee().name().str()) ||
+               is_lazy(*maker.facts, maker.node);
+    };
+    const auto is_given_one = [&](const Site& variable) {
+        const Node binder = flow::binder_of(variable.node);
+        return makes_one({variable.facts, binder.is(Kind::Scope) ? binder.child(0) : flow::given_to(variable.node)});
+    };
+    const auto is_handed_one = [&](const Site& store) {
+        if (flow::binder_of(store.node).is(Kind::Loop)) return false;
+        const bool is_alias = store.node.is(Kind::Parameter) || flow::given_to(store.node).is(Kind::Name);
+        return is_given_one(store) ||
+               (is_alias &&
+                std::ranges::any_of(flow::origins_of(facts, place, flow::Mode::May).variables, is_given_one));
+    };
+    const flow::Sites stores = flow::stores_of(facts, place, flow::Mode::May);
+    return stores && std::ranges::any_of(*stores, is_handed_one);
+}
+
+/// Whether reading a subscript may add its key.
+bool may_add_key(const Facts& facts, Node index) {
+    const auto makes_defaults = [](const Site& root) { return root.node.callee().name() == "defaultdict"; };
+    return facts::program_spells(facts, "defaultdict") &&
+           std::ranges::any_of(flow::origins_of(facts, index.object(), flow::Mode::May).roots, makes_defaults);
+}
+
+/// Whether `generate` may call the program's code, or hand it tokens, as it goes.
+bool calls_back(const Facts& facts, Node call) {
+    constexpr std::string_view keywords = "streamer stopping_criteria logits_processor prefix_allowed_tokens_fn";
+    return std::ranges::any_of(call.arguments(), [&](Node argument) {
+        if (argument.is(Kind::Keyword)) return library::lists(keywords, argument.name().str());
+        return argument.is(Kind::Splat) && facts.does(call, Effect::Generate) && facts::program_spells(facts, keywords);
+    });
+}
+
+/// Whether a generator closes or changes the object in a variable that it has yielded, once it goes on.
+bool spoils_item(const Facts& facts, Node yield, Node name) {
+    const std::vector<Node> definitions = facts.definitions(name);
+    const auto is_managed = [&](Node definition) {
+        return flow::binder_of(definition).is(Kind::Scope) && flow::binder_of(definition).contains(yield);
+    };
+    if (std::ranges::any_of(definitions, is_managed)) return true;
+    const Node loop = yield.enclosing(Kind::Loop);
+    const auto renews = [&](Node next) { return yield.precedes(next) && surely_sets(next, name.name().str()); };
+    const bool is_kept = loop && std::ranges::none_of(yield.statement().parent().children(), renews) &&
+                         !std::ranges::all_of(definitions, [&](Node definition) { return loop.contains(definition); });
+    const auto is_same = [&](Node changed) {
+        while (changed.object()) changed = changed.object();
+        return changed.name() == name.name();
+    };
+    return std::ranges::any_of(loop.subtree(), [&](Node node) {
+        return (is_kept || yield.precedes(node)) && std::ranges::any_of(flow::changed_by(facts, node), is_same);
+    });
 }
 
 /// A cast or a move, other than that to the program's device, which each item may repeat.
@@ -82,6 +142,7 @@ public:
             if (std::ranges::any_of(except, [&](Node part) { return part.contains(node); })) continue;
             note_reads(frame, node);
             note_statement(frame, node);
+            note_iteration(frame, node);
             const bool is_tool = node.is(Kind::Call) && frame.facts->api_name(node).starts_with("gpu_batching.");
             const flow::Callees callees = flow::callees_of(*frame.facts, node, flow::Mode::May);
             for (const facts::Definition& callee : callees.functions) enter(frame.entering(node, callee));
@@ -149,11 +210,27 @@ private:
         if (manager && (!manager.is(Kind::Call) || !frame.facts->targets(manager).empty())) found_.acts = true;
     }
 
+    void note_iteration(const Frame& frame, Node node) {
+        for (const Node part : node.is(Kind::Yield) ? node.subtree() : ir::Nodes()) {
+            const bool is_item =
+                part.parent() == node || part.parent().is(Kind::Collection) || part.parent().is(Kind::Pair);
+            if (part.is(Kind::Name) && is_item && spoils_item(*frame.facts, node, part)) found_.needs_order = true;
+        }
+        // A generator only hands on what it takes.
+        if (!node.is(Kind::Loop, Op::ForEach) || node.parent().is(Kind::Comprehension, Op::Generator) ||
+            std::ranges::any_of(node.subtree(), flow::suspends))
+            return;
+        for (const Node part : node.iterable().subtree()) {
+            if (!frame.owns(part) && holds_iterator(*frame.facts, part)) note_write(frame, part);
+        }
+    }
+
     void note_changes(const Frame& frame, Node node) {
         // Every item gives a tokenizer the same pad token.
         if (node.is(Kind::Member) && library::lists("pad_token pad_token_id", node.name().str())) return;
         if (node.is(Kind::Member) && (flow::binder_of(node) || node.parent().is(Kind::Delete)))
             return note_write(frame, node);
+        if (node.is(Kind::Index) && may_add_key(*frame.facts, node)) note_write(frame, node.object());
         if (flow::is_updated(node) && node.is(Kind::Name) && is_text(node.parent().value())) return;
         if (flow::is_method(node, "resize") || frame.facts->api_name(node) == "next") return;
         for (const Node changed : flow::changed_by(*frame.facts, node)) note_write(frame, changed);
@@ -198,7 +275,7 @@ private:
         if (frame.is_network || (is_followed && !facts.value(call.callee()).is(ValueKind::Module))) return true;
         const bool is_method = is_batched_method(call) && !is_followed;
         if (is_batchable(facts, call)) note_model(frame, call, is_method ? call.callee().object() : call.callee());
-        found_.acts = found_.acts || call.keyword("streamer");
+        found_.acts = found_.acts || calls_back(facts, call);
         if (!is_followed) note_inserted_modules(frame);
         return true;
     }
@@ -243,7 +320,7 @@ private:
         found_.draws = found_.draws || own.has(Effect::Random);
         found_.needs_order = found_.needs_order || converts_model(facts, call);
         note_input(facts, call);
-        if (!is_followed && !flow::calls_module(facts, call)) note_files(facts, call);
+        if (!is_followed && !flow::calls_module(facts, call)) note_files(frame, call);
         if (note_model_call(frame, call, is_followed) || is_followed || (is_scoped && called == "super")) return;
         if (facts.value(call.callee()).is(ValueKind::Class) || own.has(Effect::Clock)) return;
         const Node owner = call.callee().object();
@@ -264,32 +341,46 @@ private:
 
     void note_input(const Facts& facts, Node call) {
         const std::string name = outside_name(facts, call.callee());
-        found_.opens_images = found_.opens_images || library::lists("PIL.Image.open cv2.imread cv2.imdecode", name) ||
-                              name.starts_with("torchvision.io.");
+        found_.opens_images = found_.opens_images || opens_image(name);
         const bool is_processor = facts.api_name(call).starts_with("Tokenizer.") || call.keyword("return_tensors");
         const bool takes_only_images = call.keyword("images") && !call.keyword("text") && !call.positional(0);
         found_.tokenizes =
             found_.tokenizes || (is_processor && !takes_only_images) || facts.api_name(call).starts_with("Pipeline.");
     }
 
-    /// Files are known by the patterns of their paths. The name `open` is read by whatever looks at any file.
-    void note_files(const Facts& facts, Node call) {
+    /// Any two paths may lead to one file, so files are known only by their kinds: `<image>`, any other `<file>`, and a
+    /// `<fixed file>` that is the same for all items. The name `open` is read by whatever looks at any file.
+    void note_files(const Frame& frame, Node call) {
         const std::string_view name = call.callee().name().str();
-        const bool is_method = call.callee().is(Kind::Member) && outside_name(facts, call.callee()).empty();
+        const std::string function = outside_name(*frame.facts, call.callee());
+        const bool is_method = call.callee().is(Kind::Member) && function.empty();
+        const Node mode = call.argument(is_method ? 0 : 1, "mode");
+        const bool is_to_stream = (is_method && library::lists("write writelines writerow writerows", name)) ||
+                                  (name == "print" && call.keyword("file")) || name == "dump";
+        const bool is_of_text = library::lists("write_text to_csv to_json", name) ||
+                                (name == "open" && library::lists("w a x wt at", mode.name().str()));
         const bool writes =
-            name.starts_with("write") || name.starts_with("save") ||
-            library::lists("imwrite to_csv to_json to_parquet to_pickle to_excel to_sql tofile touch", name) ||
-            opens_to_write(call, call.argument(is_method ? 0 : 1, "mode"));
-        const bool reads = name.starts_with("read") || library::lists("open load loadtxt imread fromfile", name);
-        if (!writes && (reads || library::lists("exists isfile is_file getsize listdir glob iterdir", name)))
-            found_.reads.emplace("open");
-        if (!writes && !reads) return;
-        found_.acts = found_.acts || writes;
-        const bool is_on_path = is_method && library::lists("open read_text read_bytes write_text write_bytes", name);
-        if (is_method && !is_on_path && name.starts_with("write")) return;
-        const Node first = call.positional(outside_name(facts, call.callee()) == "torch.save" ? 1 : 0);
-        const std::string pattern = pattern_of(facts, is_on_path ? call.callee().object() : first);
-        if (!pattern.empty()) (writes ? found_.writes : found_.reads).insert(pattern);
+            name.starts_with("write") || name.starts_with("save") || opens_to_write(call, mode) ||
+            function.starts_with("shutil.") || function.starts_with("subprocess.") ||
+            library::lists("os.system os.rename os.replace os.remove os.unlink", function) ||
+            library::lists("imwrite to_csv to_json to_parquet to_pickle to_excel to_sql tofile touch", name);
+        if (is_to_stream || writes) {
+            found_.acts = true;
+            found_.writes.emplace("<fixed file>");
+            if (!is_to_stream) found_.writes.emplace("<file>");
+            if (!is_to_stream && !is_of_text) found_.writes.emplace("<image>");
+        } else if (name.starts_with("read") ||
+                   library::lists(
+                       "open load loadtxt imread fromfile exists isfile is_file getsize listdir glob iterdir", name)) {
+            note_file_read(frame, is_method ? call.callee().object() : call.positional(0), opens_image(function));
+        }
+    }
+
+    void note_file_read(const Frame& frame, Node path, bool is_image) {
+        const auto is_of_item = [&](Node definition) { return frame.scope.parent().contains(definition); };
+        const auto varies = [&](Node part) { return std::ranges::any_of(frame.facts->definitions(part), is_of_item); };
+        found_.reads.insert({"open", is_image ? "<image>" : "<file>"});
+        if (std::ranges::none_of(path.subtree(), varies)) found_.reads.emplace("<fixed file>");
     }
 
     void note_function(const Frame& frame, Node call, std::string_view name) {
@@ -389,15 +480,9 @@ Conduct conduct_behind(const Facts& facts, Node code, Node loop, const std::vect
 Conduct conduct_of_iterating(const Facts& facts, Node iterable, Node loop) {
     Conduct found;
     const auto add = [&](const Facts& home, Node code) {
-        Conduct part = conduct_of(home, code, loop);
         // What makes a whole list has run before the first item is taken.
-        const bool is_lazy =
-            code.is(Kind::Comprehension, Op::Generator) ||
-            std::ranges::any_of(flow::callees_of(home, code, flow::Mode::May).functions,
-                                [](const facts::Definition& callee) {
-                                    return std::ranges::any_of(callee.function.subtree(), flow::suspends);
-                                });
-        if (!is_lazy) return;
+        if (!is_lazy(home, code)) return;
+        Conduct part = conduct_of(home, code, loop);
         part.acts = part.acts || part.prints;
         part.models.clear();
         found += part;
@@ -406,6 +491,7 @@ Conduct conduct_of_iterating(const Facts& facts, Node iterable, Node loop) {
         add(facts, node);
         if (!node.is(Kind::Name) && !node.is(Kind::Member)) continue;
         found.reads.emplace(node.name().str());
+        if (holds_iterator(facts, node)) found.reads.emplace("<iterator>");
         found.needs_order = found.needs_order || node.name() == "stdin" || node.name() == "input";
         for (const Site& root : flow::origins_of(facts, node, flow::Mode::May).roots) add(*root.facts, root.node);
         const Node given = facts.resolve(node);
@@ -420,6 +506,7 @@ void runs_ahead(Rewrite& rewrite, const Conduct& ahead, const Conduct& behind) {
         // A hook runs out of sight, and so does a module inside a library's model.
         .refuse_if(flow::may_have_hooks(rewrite.facts()) || overlap(ahead.shared, behind.writes) ||
                    overlap(ahead.shared, behind.state))
+        .assume_unless(!ahead.draws || !behind.draws, "it does not matter which item gets which random numbers")
         .assume_unless(ahead.guess.empty(), fmt::format("`{}` keeps nothing from one call to the next", ahead.guess))
         .approximate("batches round differently and draw random numbers in another order");
 }

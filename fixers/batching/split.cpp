@@ -5,7 +5,9 @@
 #include <ranges>
 #include <utility>
 
+#include "analyzer/facts/control.h"
 #include "analyzer/flow/syntax.h"
+#include "analyzer/library/words.h"
 #include "fixers/batching/bindings.h"
 
 namespace gpucheck::fixers {
@@ -22,12 +24,25 @@ bool runs_model(const Facts& facts, Node code) { return facts.effects(code).has(
 
 void add(Names& names, const Names& more) { names.insert(more.begin(), more.end()); }
 
+/// The nearest statement, here or around a call of this function, after which the program may go on from an error.
+Node catcher_of(const Facts& facts, Node node, unsigned depth = 4) {
+    for (Node outer = node.parent(); outer && !outer.is(Kind::Function); outer = outer.parent()) {
+        if (outer.is(Kind::Try) || (outer.is(Kind::Scope) && outer.child(0).callee().name() == "suppress"))
+            return outer;
+    }
+    if (depth == 0 || !node.enclosing(Kind::Function)) return {};
+    for (const facts::Site& call : facts::call_sites(facts, node)) {
+        if (const Node found = catcher_of(*call.facts, call.node, depth - 1)) return found;
+    }
+    return {};
+}
+
 class Splitter {
 public:
     /// No statement of the body after `limit` runs ahead.
     /// With `moves_prints`, what an item prints before its model's call is shown even if that call raises.
     Splitter(const Facts& facts, Node loop, Node limit, bool moves_prints)
-        : facts_(&facts), loop_(loop), limit_(limit), moves_prints_(moves_prints) {}
+        : facts_(&facts), loop_(loop), limit_(limit), catcher_(catcher_of(facts, loop)), moves_prints_(moves_prints) {}
 
     std::optional<Split> split(Node work) {
         if (!list_pieces(loop_.body()) || !settle_fates()) return std::nullopt;
@@ -41,7 +56,7 @@ public:
         if (!is_ahead(work)) return std::nullopt;
         for (const Node code : ahead_) split_.ahead += conduct_of(*facts_, code, loop_);
         survey_behind(loop_.body());
-        if (!reads_only_own_or_fixed() || !find_results() || !ends_as_before()) return std::nullopt;
+        if (!reads_only_own_or_fixed() || !find_results() || !ends_as_before() || may_lose_items()) return std::nullopt;
         return std::move(split_);
     }
 
@@ -111,8 +126,23 @@ private:
     bool must_come_first(const Piece& piece, const Conduct& conduct, const Conduct& later) const {
         if (&piece == &split_.pieces.back()) return false;
         if (conduct.acts && later.reads.contains("open")) return true;
-        return !split_.attempt &&
-               ((moves_prints_ && conduct.prints) || (is_in_try() && (conduct.prints || !conduct.may_run_ahead())));
+        return !split_.attempt && ((moves_prints_ && conduct.prints) || conduct.writes.contains("<fixed file>") ||
+                                   (catcher_ && (conduct.prints || !conduct.may_run_ahead())));
+    }
+
+    /// Whether the program may go on with the loop's iterator after an error, and so miss what was read ahead.
+    bool may_lose_items() const {
+        const auto is_renewed = [&](Node definition) {
+            const bool is_caught_here = catcher_.function_or_root() == loop_.function_or_root();
+            return is_caught_here ? catcher_.contains(definition) : !definition.is(Kind::Parameter);
+        };
+        const auto is_resumed = [&](Node name) {
+            const std::vector<Node> definitions = facts_->definitions(name);
+            return (name.is(Kind::Name) || name.is(Kind::Member)) &&
+                   (definitions.empty() || !std::ranges::all_of(definitions, is_renewed)) &&
+                   conduct_of_iterating(*facts_, name, loop_).reads.contains("<iterator>");
+        };
+        return catcher_ && std::ranges::any_of(loop_.iterable().subtree(), is_resumed);
     }
 
     /// Goes backward, and moves what later moved code needs or must not overtake.
@@ -197,7 +227,14 @@ private:
             });
         };
         Names containers;
-        for (const Node node : loop_.iterable().subtree()) containers.emplace(node.name().str());
+        // As in `zip(turns, turns[1:])`, one object may be part of several items.
+        bool shares_items = false;
+        for (const Node node : loop_.iterable().subtree()) {
+            const bool is_new = containers.emplace(node.name().str()).second;
+            const bool is_measured = node.parent().callee().name() == "len";
+            shares_items = shares_items || (!is_new && node.is(Kind::Name) && !is_measured) ||
+                           library::lists("pairwise product combinations permutations cycle", node.name().str());
+        }
         containers.erase("");
         const auto looks_at_items = [&](Node code) {
             return std::ranges::any_of(code.subtree(), [&](Node node) {
@@ -206,7 +243,7 @@ private:
         };
         return std::ranges::none_of(ahead_, is_carried) && !overlap(split_.ahead.globals, set_in_loop) &&
                std::ranges::none_of(facts_->all(Kind::Global), is_declared) &&
-               !(changes_items_ && std::ranges::any_of(ahead_, looks_at_items));
+               !(changes_items_ && (shares_items || std::ranges::any_of(ahead_, looks_at_items)));
     }
 
     /// The reads of an assigned name by code that does not move, other functions included.
@@ -262,6 +299,7 @@ private:
     const Facts* facts_;
     Node loop_;
     Node limit_;
+    Node catcher_;
     bool moves_prints_;
     Split split_;
     std::vector<Node> ahead_;

@@ -34,5 +34,22 @@ def can_read_ahead(items: Any, depth: int = 8) -> bool:
     return depth > 0 and not is_grouped and all(can_read_ahead(source, depth - 1) for source in inner)
 
 
+def holds_pipe(items: Any, depth: int = 8) -> bool:
+    """Whether a generator has opened a pipe since it started."""
+    if isinstance(items, io.IOBase):
+        return not items.closed and items.readable() and not items.seekable()
+    if is_from(type(items), ("tqdm.",)):
+        inner = [items.iterable]
+    elif isinstance(items, csv.DictReader):
+        inner = [items.reader]
+    elif isinstance(items, tuple):
+        inner = list(items[:8])  # the iterators of a `zip`
+    elif inspect.isframe(items) or (isinstance(items, Iterator) and not hasattr(items, "__length_hint__")):
+        inner = gc.get_referents(items)
+    else:
+        return False
+    return depth > 0 and any(holds_pipe(part, depth - 1) for part in inner)
+
+
 def _sources_among(values: Any) -> list:
     return [value for value in values if isinstance(value, Iterator) or is_from(type(value), ("tqdm.",))]

@@ -20,6 +20,7 @@ import torch
 from .calls import MAX_ITEMS, Call, advance, current_task, thread
 from .decoding import continuation
 from .forward import ForwardCall
+from .sources import holds_pipe
 from .text import GenerateCall, TextsCall
 from .values import (
     LIBRARIES,
@@ -112,7 +113,8 @@ class Turns:
             worker.join()
 
     def has_room(self) -> bool:
-        return not self.tasks or (len(self.tasks) < MAX_ITEMS and _Task.running < 4 * MAX_ITEMS and not self.is_tight())
+        is_full = len(self.tasks) >= MAX_ITEMS or _Task.running >= 4 * MAX_ITEMS
+        return not self.tasks or not (is_full or self.is_tight() or holds_pipe(self.items))
 
     def fill(self) -> None:
         starting: deque[_Task] = deque()

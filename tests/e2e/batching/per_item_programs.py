@@ -108,6 +108,36 @@ def ask_all(rows):
 with contextlib.suppress(KeyError):
     ask_all([{"text": text} for text in texts] + [{}])
 """,
+    "streams_lines": """
+import tempfile
+
+
+def read_rows(path):
+    with open(path) as lines:
+        for number, line in enumerate(lines):
+            row = json.loads(line)
+            row["number"] = number
+            yield row
+
+
+def main(folder):
+    with open(f"{folder}/in.jsonl", "w") as file:
+        for text in texts:
+            print(json.dumps({"text": text}), file=file)
+    with open(f"{folder}/out.jsonl", "w") as out:
+        for row in read_rows(f"{folder}/in.jsonl"):
+            answer = ask(row["text"])
+            out.write(f"{row['number']} {answer};")
+            out.flush()
+    print(open(f"{folder}/out.jsonl").read())
+
+
+try:
+    with tempfile.TemporaryDirectory() as folder:
+        main(folder)
+except KeyboardInterrupt:
+    pass
+""",
     "choices": """
 questions = [{"text": text, "choices": texts[at : at + 3]} for at, text in enumerate(texts)]
 for question in questions:
@@ -362,6 +392,123 @@ print(open("log.txt").read())
 for i, text in enumerate(texts):
     model.to(torch.bfloat16 if i % 2 else torch.float32)
     print(score(text))
+""",
+    "adds_default_keys": """
+from collections import defaultdict
+hints = defaultdict(str)
+for text in texts:
+    answer = ask(text + hints[text])
+    print(answer, len(hints))
+""",
+    "spells_a_path_two_ways": """
+import os
+for i in range(13):
+    open(f"s{i}.txt", "w").write("w3 w4")
+def load(i):
+    with open(os.path.join(".", "s%d.txt" % i)) as f:
+        return f.read()
+for i in range(12):
+    answer = ask(load(i))
+    with open(f"s{i + 1}.txt", "w") as f:
+        f.write("w5 " + answer)
+    print(answer)
+""",
+    "skips_what_is_written": """
+from pathlib import Path
+import tempfile
+out = Path(tempfile.mkdtemp())
+for text in texts + texts:
+    target = out / text
+    if target.exists():
+        continue
+    answer = ask(text)
+    target.write_text(answer)
+    print(answer)
+""",
+    "notes_an_item_before_its_error": """
+started = []
+def ask_all(rows):
+    for number, row in enumerate(rows):
+        started.append(number)
+        answer = ask(row["text"])
+        print(answer)
+with contextlib.suppress(KeyError):
+    ask_all([{"text": text} for text in texts] + [{}])
+print(started)
+""",
+    "logs_an_item_before_its_error": """
+log = io.StringIO()
+def ask_all(rows):
+    for number, row in enumerate(rows):
+        log.write(f"start {number} ")
+        answer = ask(row["text"])
+        print(answer)
+try:
+    ask_all([{"text": text} for text in texts] + [{}])
+except KeyError:
+    print(log.getvalue())
+""",
+    "resumes_an_iterator": """
+rows = iter([{"text": t} if i != 3 else {} for i, t in enumerate(texts)])
+for attempt in range(3):
+    try:
+        for row in rows:
+            answer = ask(row["text"])
+            print(answer)
+    except KeyError:
+        print("bad row")
+""",
+    "callback_reads_the_loop": """
+def allowed(row, ids):
+    return [3 + number, 4 + number]
+number = 0
+for number, text in enumerate(texts):
+    inputs = tokenizer(text, return_tensors="pt").to(device)
+    output = model.generate(**inputs, max_new_tokens=3, prefix_allowed_tokens_fn=allowed)
+    print(output.tolist())
+""",
+    "generator_reuses_its_item": """
+def conversations():
+    turns = []
+    for text in texts:
+        turns.append(text)
+        yield turns
+for turns in conversations():
+    answer = ask(turns[-1])
+    print(len(turns), answer)
+""",
+    "generator_closes_its_item": """
+open("a.txt", "w").write("w3 w4")
+def files():
+    for text in texts:
+        with open("a.txt") as f:
+            yield text, f
+for text, f in files():
+    answer = ask(text)
+    print(answer, f.read())
+""",
+    "changes_the_next_item": """
+turns = [{"text": t, "context": ""} for t in texts]
+for turn, following in zip(turns, turns[1:]):
+    answer = ask(turn["context"] + " " + turn["text"])
+    following["context"] = answer
+    print(answer)
+""",
+    "draws_before_and_after": """
+import random
+random.seed(0)
+for text in texts:
+    shots = random.sample(texts, 2)
+    answer = ask(" ".join(shots) + " " + text)
+    print(answer if "w7" in answer else random.choice("ABCD"))
+""",
+    "drains_an_iterator_after_an_error": """
+rows = iter([{"text": text} if at != 3 else {} for at, text in enumerate(texts)])
+try:
+    for row in rows:
+        print(ask(row["text"]))
+except KeyError:
+    print(len(list(rows)), "left")
 """,
     "timed": """
 for text in texts:

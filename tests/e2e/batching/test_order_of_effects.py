@@ -40,6 +40,21 @@ def test_only_what_is_already_there_is_read_ahead(wrap):
         assert can_read_ahead(wrap(source))
 
 
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (y for _, y in enumerate(tqdm(x, disable=True)))])
+def test_a_generator_that_opens_a_pipe_is_not_read_ahead(wrap):
+    model, taken, (read_end, write_end) = nn.Linear(4, 4), [], os.pipe()
+    os.write(write_end, b"0\n1\n2\n")
+    os.close(write_end)
+
+    def requests():
+        with open(read_end) as pipe:
+            for line in pipe:
+                taken.append(line)
+                yield int(line)
+
+    assert [len(taken) for _ in batched(lambda at: model(ROWS[at]), wrap(requests()), model)] == [1, 2, 3]
+
+
 def test_an_item_that_fails_ahead_runs_again_in_its_turn(capsys):
     model, made = nn.Linear(4, 4), {0: ROWS[0]}
 
