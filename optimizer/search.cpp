@@ -81,7 +81,7 @@ public:
 
     std::optional<Evidence> run() {
         if (!run_input()) return std::nullopt;
-        const std::optional<Evidence> whole = original_.all_steps ? try_whole_runs() : std::nullopt;
+        std::optional<Evidence> whole = original_.all_steps ? try_whole_runs() : std::nullopt;
         best_ = prepare({}, false);
         if (best_.made.empty() && whole && original_.gpu.empty()) {
             withhold();

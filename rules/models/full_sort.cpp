@@ -41,7 +41,7 @@ Node stop_along(const Facts& facts, Node index, Node sorted, std::int64_t axis, 
     const Node key = keys.back();
     if (!key.is(Kind::Slice) || key.child(0) || key.child(2) || key.child(1).is(Kind::Unary)) return {};
     const auto sliced = static_cast<std::int64_t>(keys.size()) - 1;
-    const std::int64_t rank = facts.value(sorted).rank;
+    const auto rank = facts.value(sorted).rank;
     if (keys[0].is(Kind::Literal, Op::Ellipsis)) return keys.size() == 2 && axis == -1 ? key.child(1) : Node();
     if (axis >= 0 || rank > 0) return sliced == (axis >= 0 ? axis : rank + axis) ? key.child(1) : Node();
     is_proven = false;
