@@ -105,7 +105,7 @@ constexpr auto techniques = std::to_array<Technique>({
      "Decode with `generate()`, or keep a key-value cache and pass only the new token. Choose tokens on the device, "
      "and look for the end token only every few steps. With a static cache, replay the step as a CUDA graph."},
     {"GPU406", "Compute logits only where they are read: pass `logits_to_keep=1` for the next token."},
-    {"GPU513", "Load a large model for inference in bfloat16, or in float16 before compute capability 8.0."},
+    {"GPU513", "Load a large model for inference in bfloat16, or in float16 on a GPU that lacks it."},
     {"GPU514", "Pad with `padding=True`, which stops at the longest text of the batch."},
     {"GPU512",
      "Keep the shapes of a small network's step fixed and read nothing inside it, so that it can be replayed as a "

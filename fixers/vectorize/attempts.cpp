@@ -15,7 +15,6 @@ using namespace nest;
 namespace {
 
 constexpr std::size_t max_hints = 6;
-constexpr std::size_t longest_fallback = 48;  ///< In nodes, of which a line has about 12.
 
 /// The rank that all callers give a value.
 struct Hint {
@@ -123,11 +122,6 @@ std::map<Symbol, DType> likely_dtypes(const Nest& nest) {
     return found;
 }
 
-bool is_too_long_to_repeat(ir::Node loop) {
-    const auto stores = [](ir::Node node) { return node.is(ir::Kind::Assign) && node.target().is(ir::Kind::Index); };
-    return loop.subtree().size() > longest_fallback || std::ranges::count_if(loop.body().children(), stores) > 1;
-}
-
 using Attempt = std::function<std::optional<findings::Fix>(const Approach&)>;
 
 /// The fix with as few of some givens as will do. `approach_for` makes an approach from any part of them.
@@ -190,10 +184,9 @@ std::optional<findings::Fix> first_fix(const facts::Facts& facts, ir::Node loop,
     Surroundings surroundings(facts, loop);
     std::optional<findings::Fix> tested = first_with(Doubt::Tested, surroundings, root, rewrite);
     if (!tested) return tested;
-    // Tests do not pay for a fix that assumes something anyway, or that would hold a long loop twice.
+    // Tests do not pay for a fix that assumes something anyway, or that they make hard to read.
     const bool is_clumsy =
-        has_fallback(*tested, loop) && ((surroundings.is_open() && is_too_long_to_repeat(loop)) ||
-                                        reading_of(facts, *tested, loop, /*moves_to_host=*/false) == Reading::Hard);
+        has_fallback(*tested, loop) && reading_of(facts, *tested, loop, /*moves_to_host=*/false) == Reading::Hard;
     if (!is_clumsy && tested->safety != findings::Safety::Assuming) return tested;
     std::optional<findings::Fix> assumed = first_with(Doubt::Assumed, surroundings, root, rewrite);
     return assumed ? assumed : tested;

@@ -60,6 +60,7 @@ public:
     }
 
     bool has_safe_fix() const { return best_ && best_->safety == findings::Safety::Safe; }
+    bool assumes() const { return best_ && best_->safety == findings::Safety::Assuming; }
     bool has_easy_fix() const { return best_ && reading_ == Reading::Easy; }
 
     std::optional<Fix> result(Node loop) const {
@@ -76,6 +77,8 @@ private:
 std::optional<Fix> best_rewrite(const facts::Facts& facts, Node loop) {
     Choice choice(facts);
     choice.offer(replace_whole_loop, loop);
+    // A fix that is made only on request gives way to a part of the loop that needs no assumption.
+    if (choice.has_easy_fix() && choice.assumes()) choice.offer(split_loop, loop);
     const bool is_settled = choice.has_easy_fix() || choice.offer_inside(replace_whole_loop, loop) ||
                             choice.offer(split_loop, loop) || choice.offer(run_on_host, loop) ||
                             choice.offer_inside(split_loop, loop) || choice.offer_inside(run_on_host, loop);

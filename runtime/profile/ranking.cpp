@@ -29,6 +29,7 @@ enum class Basis : std::uint8_t {
     Stalls,     ///< Its copies and waits, but not the work that it waits for.
     Recording,  ///< Autograd's bookkeeping.
     Kernels,    ///< Its kernels, as far as the GPU is what limits the program.
+    Launches,   ///< The time for which the host runs it and the GPU has nothing to do.
     Loading,
     Uploads,
     Nothing,
@@ -37,10 +38,12 @@ enum class Basis : std::uint8_t {
 constexpr auto bases = std::to_array<std::pair<Basis, std::string_view>>({
     {Basis::Stalls, "GPU201 GPU206 GPU301 GPU302"},
     {Basis::Recording, "GPU405"},
-    {Basis::Kernels, "GPU501 GPU510"},
-    {Basis::Loading, "GPU503"},
+    {Basis::Kernels, "GPU407 GPU501 GPU510 GPU513"},
+    {Basis::Launches, "GPU512"},
+    {Basis::Loading, "GPU210 GPU503"},
     {Basis::Uploads, "GPU504"},
-    {Basis::Nothing, "GPU208 GPU303 GPU304 GPU305 GPU306 GPU404 GPU502 GPU506 GPU508 GPU509 GPU511"},
+    {Basis::Nothing,
+     "GPU208 GPU303 GPU304 GPU305 GPU306 GPU404 GPU502 GPU506 GPU508 GPU509 GPU511 GPU514 GPU515 GPU701 GPU702 GPU703"},
 });
 
 /// A trace does not show autograd's part of a forward pass. This is its share of the host's time for a small model.
@@ -182,6 +185,7 @@ private:
         case Basis::Stalls: return std::min(to_seconds(spent.stalled + spent.blocked), profile_.seconds - busy);
         case Basis::Recording: return to_seconds(spent.host) * recording_share;
         case Basis::Kernels: return busy > 0 ? to_seconds(spent.gpu) * busy / profile_.seconds : 0;
+        case Basis::Launches: return std::min(to_seconds(spent.host - spent.gpu), profile_.seconds - busy);
         case Basis::Loading: return profile_.use[Use::Loading];
         case Basis::Uploads: return std::min(to_seconds(activity_.pageable_uploads), profile_.use[Use::Copies]);
         case Basis::Nothing: break;

@@ -191,8 +191,8 @@ def test_samples(root, write, findings, name, codes):
     assert {one["code"] for one in findings()} == codes
 
 
-STRIDED = "__global__ void {}(float* x, int n) {{ x[threadIdx.x * n] = 1; }}\n"
-UNIT = STRIDED.replace(" * n", "")
+STRIDED = "__global__ void {}(float* x, int n) {{ x[threadIdx.x * 512] = 1; }}\n"
+UNIT = STRIDED.replace(" * 512", "")
 LAUNCH = "{}<<<64, 256>>>(x, n);"
 
 

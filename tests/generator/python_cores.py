@@ -285,7 +285,7 @@ SETTINGS = [
     Core(
         "GPU504",
         "out = []\nbatches = DataLoader(«dataset|TensorDataset(torch.randn(6, 4), torch.ones(6).long())», "
-        "batch_size=3«||, shuffle=True|, collate_fn=collate_on_device»)",
+        "batch_size=«3|8192»«||, shuffle=True|, collate_fn=collate_on_device»)",
         "for i, (batch, target) in enumerate(batches):",
         f"{TRAIN}\nout.append(loss.detach())",
     ),

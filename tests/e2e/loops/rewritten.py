@@ -709,3 +709,18 @@ def trace(m):
 
 def check_trace():
     return trace(torch.randn(9, 9, device=device)), trace(torch.randn(0, 0, device=device))
+
+
+def aggregate(features, edges):
+    out = torch.zeros_like(features)
+    degree = torch.zeros(len(features), device=device)
+    for e in range(edges.shape[1]):
+        source, target = edges[0, e], edges[1, e]
+        out[target] += features[source]
+        degree[target] += 1
+    return out, degree
+
+
+def check_aggregate():
+    edges = torch.randint(0, 9, (2, 9), device=device)
+    return aggregate(torch.randn(9, 9, device=device), edges), aggregate(torch.randn(9, 2, device=device), edges[:, :0])

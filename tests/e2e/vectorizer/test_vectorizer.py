@@ -31,7 +31,9 @@ class Fixed:
         self.text = path.read_text()
         self.left = analyze("--fix", *flags, "--format", "concise")
         self.is_settled = path.read_text() == self.text
-        self.before, self.after = load(self.source), load(self.text)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.syspath_prepend(folder)  # For the helper modules that a fix writes there.
+            self.before, self.after = load(self.source), load(self.text)
 
     def change(self, case):
         return change_in(self.before, self.after, f"check_{case}")
@@ -84,9 +86,7 @@ def test_a_loop_is_rewritten_with_the_same_result(rewritten, case):
 @pytest.mark.parametrize("case", cases("patterns.py"))
 def test_a_common_pattern_is_rewritten_with_the_same_result(patterns, bold_patterns, case):
     is_hard_to_read = case in ("boids", "rotate")
-    # A safe fix would hold the loop twice.
-    needs_assumption = case in ("adjacency", "local_maxima", "sobel", "similar", "viterbi")
-    assert patterns.is_rewritten(case) != (is_hard_to_read or needs_assumption)
+    assert patterns.is_rewritten(case) != is_hard_to_read
     assert bold_patterns.is_rewritten(case) or is_hard_to_read
     assert patterns.change(case) is None
     assert bold_patterns.change(case) is None
@@ -96,7 +96,8 @@ def test_a_common_pattern_is_rewritten_with_the_same_result(patterns, bold_patte
 def test_stores_through_indices_stay_on_the_device_with_no_fallback(scatters, case):
     code = functions(scatters.text)[case]
     assert scatters.is_rewritten(case)
-    assert not re.search(r"\b(for|numpy|cpu)\b", code), code
+    has_safe_fix = case == "passed"
+    assert has_safe_fix or not re.search(r"\b(for|numpy|cpu)\b", code), code
     assert scatters.change(case) is None
 
 
