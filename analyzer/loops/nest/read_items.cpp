@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzer/flow/calls.h"
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/words.h"
 #include "analyzer/loops/nest/reader.h"
@@ -16,9 +17,26 @@ using ir::Op;
 
 namespace {
 
-/// Whether a value makes its items only as they are asked for, and so only once.
-bool is_lazy(const facts::Facts& facts, Node iterable) {
+bool is_lazy(const facts::Facts& facts, Node iterable, int depth = 0);
+
+/// Whether a variable or a parameter is seen to be given such a value.
+bool is_given_lazily(const facts::Facts& facts, Node definition, int depth) {
+    if (!definition.is(Kind::Parameter)) return is_lazy(facts, flow::given_to(definition), depth);
+    const flow::Sites calls = flow::callers_of(facts, definition.function_or_root(), flow::Mode::May);
+    return calls && std::ranges::any_of(*calls, [&](const facts::Site& call) {
+               const flow::Sites given = flow::argument_for(call, {&facts, definition});
+               return given && std::ranges::any_of(*given, [&](const facts::Site& each) {
+                          return is_lazy(*each.facts, each.node, depth);
+                      });
+           });
+}
+
+/// Whether a value may make its items only as they are asked for, and so only once.
+bool is_lazy(const facts::Facts& facts, Node iterable, int depth) {
+    constexpr int deepest = 4;
     const Node source = facts.resolve(iterable);
+    const auto is_source_lazy = [&](Node definition) { return is_given_lazily(facts, definition, depth + 1); };
+    if (source.is(Kind::Name)) return depth < deepest && std::ranges::any_of(facts.definitions(source), is_source_lazy);
     const auto yields = [](Node node) { return node.is(Kind::Yield) && !node.has(ir::Flag::Synthetic); };
     const std::string_view api = source.is(Kind::Call) ? facts.api_name(source) : "";
     return source.is(Kind::Comprehension, Op::Generator) || api.starts_with("itertools.") ||

@@ -255,3 +255,33 @@ def test_optimize_batches_only_a_network_that_treats_each_item_alone(run, write,
     run("optimize", write("job.py", NETWORK.format(forward)), "--output", tmp_path / "fast.py")
     output = tmp_path / "fast.py"
     assert (output.exists() and "net(part)" in output.read_text()) == is_batched
+
+
+STRAINS = """import torch
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def strains(points, bars):
+    strain = torch.zeros_like(points)
+    for left, right in bars:
+        gap = points[right] - points[left]
+        strain[left] += gap
+        strain[right] -= gap
+    return strain
+
+
+if __name__ == "__main__":
+    joints = torch.arange(36.0, device=device).reshape(12, 3)
+    print(strains(joints, [(k, k - 2) for k in range(12)]), strains(joints, {}))
+"""
+
+
+@pytest.mark.parametrize(
+    ("bars", "is_rewritten"),
+    [("[(0, 3), (1, 4)]", True), ("enumerate(range(3, 9))", False), ("((k, 0) for k in range(9))", False)],
+)
+def test_an_iterator_that_a_caller_passes_is_not_read_twice(run, write, bars, is_rewritten):
+    path = write("job.py", STRAINS.format(bars))
+    run("analyze", "--fix")
+    assert (path.read_text() != STRAINS.format(bars)) == is_rewritten
