@@ -113,7 +113,8 @@ class Bench:
         def work() -> Cost:
             if edit:
                 edit.write_text(edit.read_text() + f"edited = {time.time_ns()}\n")
-            return measure([self.program, "analyze", "--cache-dir", self.scratch / "cache", *arguments], folder)
+            cache = self.scratch / "cache"
+            return measure([self.program, "analyze", "--statistics", "--cache-dir", cache, *arguments], folder)
 
         return work
 
@@ -149,7 +150,7 @@ class Bench:
         print("\n| Ten times the | From | CPU time | Memory |\n|---|---|---|---|")
         for name, (make, size) in GROWTH.items():
             folders = [self.project("small", make(size)), self.project("large", make(10 * size))]
-            works = [self.checker(each, "--no-cache", "--statistics") for each in folders]
+            works = [self.checker(each, "--no-cache") for each in folders]
             small, large = least(in_turn(works, self.runs))
             print(
                 f"| {name} | {size} | {large.cpu / small.cpu:.1f}x | {large.megabytes / small.megabytes:.1f}x |",

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "analyzer/loops/fallback.h"
+
 namespace gpucheck::rules {
 
 Draft& Draft::level(Level level) {
@@ -79,8 +81,10 @@ Draft& Report::add(Node node, std::string message, std::string remedy) {
     // A fixer may search the whole file, so a fix for each of thousands of findings would take quadratic time. The fix
     // loop reaches the later ones as the earlier ones go.
     constexpr std::size_t most_fixes = 200;
+    // The old loops that fixes leave as fallbacks never go, so they must not use up the count.
+    const bool wants_fix = !(node.is(Kind::Loop) && facts::is_fallback(*facts_, node)) && ++count_ <= most_fixes;
     return drafts_->emplace_back(
-        Draft{.facts = facts_, .finding = std::move(finding), .node = node, .wants_fix = ++count_ <= most_fixes});
+        Draft{.facts = facts_, .finding = std::move(finding), .node = node, .wants_fix = wants_fix});
 }
 
 void Report::skip(Node node, std::string reason) {

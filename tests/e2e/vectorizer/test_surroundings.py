@@ -285,3 +285,18 @@ def test_an_iterator_that_a_caller_passes_is_not_read_twice(run, write, bars, is
     path = write("job.py", STRAINS.format(bars))
     run("analyze", "--fix")
     assert (path.read_text() != STRAINS.format(bars)) == is_rewritten
+
+
+def test_fallbacks_do_not_keep_later_loops_from_their_fixes(run, write, findings):
+    function = """
+def shift{0}(a: torch.Tensor, b: torch.Tensor):
+    a = a.cuda()
+    out = torch.zeros(len(a), device="cuda")
+    for i in range(len(a)):
+        out[i] = a[i] * {0} + b[i]
+    return out
+"""
+    path = write("shifts.py", "import torch\n" + "".join(map(function.format, range(210))))
+    run("analyze", "--fix", "--unsafe-fixes")
+    assert path.read_text().count("else:") == 210
+    assert findings("--select", "GPU102") == []
