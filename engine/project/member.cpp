@@ -67,11 +67,10 @@ void Member::summarize(Keep keep, frontends::python::History* history) {
     if (cache_) cache_->store_digest(*this);
     // Clang is too slow to run twice.
     if (has_cpp(made->programs)) keep = Keep::Trees;
-    const bool is_cached = cache_ && cache_->is_on();
-    if (is_cached || keep == Keep::Packed) {
-        const std::string record = to_record(*made);
-        // A copy has no spare capacity.
-        if (!(is_cached && cache_->store_analysis(*this, record)) && keep == Keep::Packed) packed_ = record;
+    const bool is_stored = cache_ && cache_->is_on() && cache_->store_analysis(*this, to_record(*made));
+    if (keep == Keep::Packed && !is_stored) {
+        packed_ = to_record(*made);
+        packed_.shrink_to_fit();
     }
     if (keep == Keep::Trees) {
         analysis_ = std::move(made);

@@ -10,6 +10,7 @@
 #include "analyzer/flow/syntax.h"
 #include "analyzer/library/api.h"
 #include "analyzer/library/words.h"
+#include "fixers/edit/add_once.h"
 #include "fixers/edit/apply.h"
 #include "fixers/edit/layout.h"
 #include "fixers/graphs/variables.h"
@@ -22,13 +23,6 @@ using ir::Kind;
 using ir::Node;
 using ir::Op;
 using ir::Symbol;
-
-template <typename Item>
-bool add_once(std::vector<Item>& list, const Item& item) {
-    if (std::ranges::find(list, item) != list.end()) return false;
-    list.push_back(item);
-    return true;
-}
 
 class Outliner {
 public:

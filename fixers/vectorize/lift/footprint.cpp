@@ -8,6 +8,7 @@
 
 #include "analyzer/library/words.h"
 #include "analyzer/loops/nest/dependence.h"
+#include "fixers/edit/add_once.h"
 #include "fixers/vectorize/checks/hazards.h"
 
 namespace gpucheck::fixers {
@@ -19,11 +20,6 @@ namespace {
 
 constexpr std::size_t budget = std::size_t{192} << 20U;
 constexpr std::size_t widest_element = 8;
-
-template <typename Item>
-void add_once(std::vector<Item>& all, const Item& added) {
-    if (std::ranges::find(all, added) == all.end()) all.push_back(added);
-}
 
 bool has_rows(Ref expr) {
     const bool is_pair = expr->type.sort == Sort::Other && expr->operation != nullptr;

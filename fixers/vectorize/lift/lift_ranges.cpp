@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "analyzer/loops/nest/dependence.h"
+#include "fixers/edit/add_once.h"
 #include "fixers/vectorize/checks/hazards.h"
 #include "fixers/vectorize/lift/lifter.h"
 
@@ -26,10 +27,6 @@ int count_parts(Ref expr) {
         return part->varies();
     });
     return count;
-}
-
-void add_once(std::vector<std::string>& all, std::string text) {
-    if (std::ranges::find(all, text) == all.end()) all.push_back(std::move(text));
 }
 
 }  // namespace
